@@ -1,0 +1,1 @@
+"""What every layer needs: exact JSON, Redis, keys, CEL and the base of configuration."""
