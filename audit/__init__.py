@@ -1,0 +1,1 @@
+"""What happened: the journal, chained records, masking, traces and baselines."""

@@ -1,0 +1,28 @@
+"""Records of what staff changed."""
+
+from audit import journal
+from audit.entries import Entry
+from reach_core.jsontext import Document
+
+
+def record_change(
+    author: str,
+    section: str,
+    name: str,
+    before: Document | None,
+    after: Document | None,
+    *,
+    agent: str = "",
+    tool_ref: int = 0,
+) -> None:
+    """Call it in the change's own transaction, with documents that hold no secret."""
+    details = {"author": author, "section": section, "name": name, "before": before, "after": after}
+    entry = Entry(
+        kind="config",
+        status="created" if before is None else "deleted" if after is None else "changed",
+        agent=agent,
+        tool_id=name if tool_ref else "",
+        tool_ref=tool_ref,
+        details=details,
+    )
+    journal.commit(entry)

@@ -1,0 +1,60 @@
+"""Entries on their way to the chain: in a Redis stream, or in the writer's own transaction."""
+
+import logging
+
+from django.db import transaction
+from redis import RedisError
+
+from audit import chain
+from audit.entries import Entry, read_entry
+from audit.models import ChainHead, Unchained
+from reach_core.jsontext import dumps
+from reach_core.stores import POSTGRES_DOWN, redis_client, redis_key
+
+logger = logging.getLogger(__name__)
+
+BATCH = 1000
+
+
+def commit(entry: Entry) -> None:
+    """Record something that is kept or lost together with the current transaction."""
+    Unchained.objects.create(entry=dumps(entry))
+
+
+def append(entry: Entry) -> None:
+    """Record something that changed nothing in Postgres, in whichever store is up."""
+    try:
+        redis_client().xadd(redis_key("journal"), {"entry": dumps(entry)})
+    except RedisError:
+        try:
+            commit(entry)
+        except POSTGRES_DOWN:
+            logger.error("Redis and Postgres are down, so this is not recorded: %s", dumps(entry))
+
+
+def backlog() -> int:
+    """How many entries have yet to become records."""
+    return int(redis_client().xlen(redis_key("journal"))) + Unchained.objects.count()
+
+
+def drain() -> None:
+    while _drain_batch():
+        pass
+
+
+def _drain_batch() -> bool:
+    """Chain one batch, and say whether more may be waiting."""
+    stream = redis_key("journal")
+    streamed = redis_client().xrange(stream, count=BATCH)
+    if not streamed and not Unchained.objects.exists():
+        return False
+    with transaction.atomic():
+        head, _ = ChainHead.objects.select_for_update().get_or_create(pk=1)
+        committed = dict(Unchained.objects.order_by("pk").values_list("pk", "entry")[:BATCH])
+        written = [*map(bytes, committed.values()), *(fields[b"entry"] for _, fields in streamed)]
+        chain.extend(head, [read_entry(entry) for entry in written])
+        Unchained.objects.filter(pk__in=committed).delete()
+    # Only after the commit: a crash before this line repeats entries, and the chain skips them.
+    if streamed:
+        redis_client().xdel(stream, *(position for position, _ in streamed))
+    return BATCH in (len(streamed), len(committed))
