@@ -1,0 +1,1 @@
+"""What can be called: tools, credentials, connectors, importers and search."""

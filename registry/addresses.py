@@ -1,0 +1,50 @@
+"""Which addresses the gateway will connect to."""
+
+import ipaddress
+import socket
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator
+
+from registry.connectors.errors import Misconfigured, Unreachable
+
+# Cloud metadata services that live outside the link-local ranges.
+METADATA_ADDRESSES = frozenset(map(ipaddress.ip_address, ["fd00:ec2::254", "100.100.100.200"]))
+NAT64 = ipaddress.ip_network("64:ff9b::/96")
+
+
+def is_refused(address: str) -> bool:
+    """Private addresses are the normal case. Link-local ones hand out the host's own identity."""
+    ip = ipaddress.ip_address(address.partition("%")[0])
+    if isinstance(ip, ipaddress.IPv6Address):
+        ip = ipaddress.IPv4Address(ip.packed[-4:]) if ip in NAT64 else ip.ipv4_mapped or ip
+    return ip.is_link_local or ip in METADATA_ADDRESSES
+
+
+def resolve(host: str, port: int) -> list[str]:
+    """The addresses to connect to. Use these, not the name, which may resolve otherwise later."""
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise Unreachable("The backend's host name does not resolve.") from None
+    addresses = [str(address[0]) for *_, address in found]
+    if any(map(is_refused, addresses)):
+        raise Misconfigured("The backend's address is link-local, which the gateway refuses.")
+    return addresses
+
+
+def _http_url(url: str) -> str:
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("Give a full URL that starts with http:// or https://.")
+    if "{" in parts.netloc:
+        raise ValueError("A placeholder may not stand in the host.")
+    if "@" in parts.netloc:
+        raise ValueError("Keep the user and password out of the URL: use a basic_auth credential.")
+    if parts.port == 0:
+        raise ValueError("Port 0 cannot be connected to.")
+    return url.strip()
+
+
+HttpUrl = Annotated[str, AfterValidator(_http_url)]

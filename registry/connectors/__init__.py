@@ -1,0 +1,1 @@
+"""Connectors speak protocols. `base` has the contract, and `errors` what they raise."""

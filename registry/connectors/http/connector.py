@@ -1,0 +1,67 @@
+from reach_core.specs import Invalid
+from registry.connectors.base import Connector, Reply, Request, Traits
+from registry.connectors.errors import Lost, Misconfigured, Unreadable
+from registry.connectors.http import requests
+from registry.connectors.http.replies import read_reply
+from registry.connectors.http.settings import HttpConnection, HttpOperation, join_url
+from registry.outbound import HttpClient
+
+SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+
+
+class HttpConnector(Connector[HttpConnection, HttpOperation]):
+    connection_spec = HttpConnection
+    operation_spec = HttpOperation
+
+    @classmethod
+    def validate(cls, operation: HttpOperation) -> Traits:
+        if operation.url and operation.path:
+            raise Invalid.at(("path",), "Give a url or a path, not both.")
+        if not operation.url and not operation.base_url:
+            raise Invalid.at(("url",), "Give a url, or a path and a connector with a base_url.")
+        method = operation.method
+        changes = method not in (*SAFE_METHODS, "POST")
+        note = "A POST tool is a write. Set action: read if it changes nothing."
+        return Traits(
+            action="read" if method in SAFE_METHODS else "write",
+            never_read=f"{method} changes things" if changes else "",
+            action_note=note if method == "POST" else "",
+            needs=operation.placeholders,
+        )
+
+    def connect(self) -> None:
+        self.client = HttpClient(self.auth, self.connection.tls, self.connection.max_reply_bytes)
+
+    def execute(self, operation: HttpOperation, request: Request) -> Reply:
+        built = requests.build(operation, request)
+        with self.client.request(
+            operation.method,
+            built.url,
+            headers=built.headers,
+            body=built.body,
+            deadline=request.deadline,
+        ) as response:
+            # See Other is how a backend says that a write is done, and where its result is.
+            if response.status == 303:
+                return Reply(location=response.headers.get("location"))
+            response.raise_for_status()
+            try:
+                return read_reply(response)
+            except Lost:
+                if request.read_only:
+                    raise
+                raise Unreadable("The backend's reply was cut off.") from None
+
+    def close(self) -> None:
+        self.client.close()
+
+    def probe(self, deadline: float) -> str:
+        base_url, path = self.connection.base_url, self.connection.health_path
+        if not base_url:
+            raise Misconfigured("The connector has no base_url to probe.")
+        url, headers = join_url(base_url, path) if path else base_url, self.connection.headers
+        with self.client.request("GET", url, headers=headers, deadline=deadline) as response:
+            # Many APIs have nothing at their base URL, which says nothing about their health.
+            if path or response.status == 401 or response.status >= 500:
+                response.raise_for_status()
+            return f"The backend answered {response.status}."
