@@ -1,0 +1,1 @@
+"""Who may do what: agents, keys, sessions, rules, limits, the field filter and suspension."""
