@@ -1,0 +1,1 @@
+"""The life of a call. Start reading at `pipeline`."""

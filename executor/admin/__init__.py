@@ -1,0 +1,1 @@
+"""The console's pages for configuration and for calls. Importing a module registers its pages."""

@@ -1,0 +1,1 @@
+"""The entry points for agents. Each parses, calls the pipeline, and formats."""

@@ -1,0 +1,55 @@
+from datetime import UTC, datetime
+
+from django.http import HttpResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+
+from executor import sessions
+from executor.api.base import AgentView, json_response, read
+from executor.api.rest.shapes import EnvelopeReply, SessionReply, SessionRequest
+from executor.arguments import MOST_LEVELS
+from executor.errors import Refusal
+from policies.callers import token_for
+from reach_core.jsontext import deeper_than
+
+NOTES = {200: dict, "default": EnvelopeReply}
+
+
+class SessionsView(AgentView):
+    @extend_schema(
+        operation_id="open_session",
+        request=SessionRequest,
+        responses={201: SessionReply, "default": EnvelopeReply},
+    )
+    def post(self, request: Request) -> HttpResponse:
+        """A short-lived token whose calls form one trace, optionally for a user."""
+        body = read(SessionRequest, _shallow(request.data))
+        caller = sessions.open_session(
+            self.caller, body.user, body.context, body.token_budget, body.ttl_seconds
+        )
+        assert caller.session and caller.expires_at
+        opened = SessionReply(
+            token=token_for(caller),
+            trace_id=caller.session.id,
+            expires_at=datetime.fromtimestamp(caller.expires_at, UTC).isoformat(timespec="seconds"),
+        )
+        return json_response(opened.document(), 201)
+
+
+class NotesView(AgentView):
+    @extend_schema(operation_id="get_notes", responses=NOTES)
+    def get(self, request: Request) -> HttpResponse:
+        """The notes shared by the agents that work in this session."""
+        return json_response(sessions.notes(self.caller))
+
+    @extend_schema(operation_id="change_notes", request=dict, responses=NOTES)
+    def patch(self, request: Request) -> HttpResponse:
+        """Set the notes that are named. null removes one."""
+        return json_response(sessions.change_notes(self.caller, _shallow(request.data)))
+
+
+def _shallow(body: object) -> dict[str, object]:
+    if not isinstance(body, dict) or deeper_than(MOST_LEVELS, body):
+        message = f"The body must be an object, nested at most {MOST_LEVELS} deep."
+        raise Refusal("invalid_request", message)
+    return dict(body)

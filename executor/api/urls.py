@@ -1,0 +1,18 @@
+"""Routes for agents and backends. They are served without middleware."""
+
+from django.urls import re_path
+
+from executor.api.rest import calls, sessions, tools
+
+CALL = r"^api/v1/calls/(?P<call_id>[^/]+)"
+
+urlpatterns = [
+    re_path(r"^api/v1/tools/(?P<tool_id>[^/]+)/call/?$", calls.ToolCallView.as_view()),
+    re_path(r"^api/v1/calls/?$", calls.BatchView.as_view()),
+    re_path(rf"{CALL}/?$", calls.CallView.as_view()),
+    re_path(rf"{CALL}/cancel/?$", calls.CancelView.as_view()),
+    re_path(r"^api/v1/tools/?$", tools.ToolsView.as_view()),
+    re_path(r"^api/v1/tools/(?P<tool_id>[^/]+)/?$", tools.ToolView.as_view()),
+    re_path(r"^api/v1/sessions/?$", sessions.SessionsView.as_view()),
+    re_path(r"^api/v1/sessions/current/notes/?$", sessions.NotesView.as_view()),
+]

@@ -1,0 +1,32 @@
+"""Removes what has served its time, in batches small enough to hold nothing up."""
+
+import time
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.sessions.models import Session
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from executor.durable.timing import KEPT_SECONDS
+from executor.models import DurableCall, Lock, ShelvedResult
+from reach_core import processes
+
+BATCH = 5000
+RESULT_KEPT = timedelta(hours=1)
+
+
+def clean_up() -> None:
+    now = timezone.now()
+    _delete(ShelvedResult.objects.filter(shelved_at__lt=now - RESULT_KEPT))
+    old_calls = DurableCall.objects.filter(ended_at__lt=now - timedelta(seconds=KEPT_SECONDS))
+    # An unknown write stays until ops have recorded what happened.
+    _delete(old_calls.exclude(status="unknown").only("pk"))
+    _delete(Lock.objects.filter(expires_at__lt=time.time() - 60))
+    _delete(Session.objects.filter(expire_date__lt=now))
+    processes.forget_the_dead()
+
+
+def _delete(rows: QuerySet[Any]) -> None:
+    while rows.filter(pk__in=rows.values("pk")[:BATCH]).delete()[0] >= BATCH:
+        pass

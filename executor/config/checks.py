@@ -1,0 +1,8 @@
+"""What is judged on a whole plan. A check raises `Invalid`, or returns notes for ops."""
+
+from collections.abc import Callable, Iterable
+
+from executor.config.plans import Plan
+from reach_core.specs import Problem
+
+CHECKS: tuple[Callable[[Plan], Iterable[Problem]], ...] = ()

@@ -1,0 +1,62 @@
+"""A change of configuration that has been worked out and not yet saved."""
+
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from django.contrib.auth.models import User
+
+from executor.config.sections import Section
+from executor.snapshot import Snapshot
+from reach_core.configured import Configured
+from reach_core.jsontext import Document
+from reach_core.specs import Problem
+
+# For each section, documents by name. None removes the entry.
+Edits: TypeAlias = dict[str, dict[str, Document | None]]
+
+
+@dataclass(frozen=True)
+class Author:
+    name: str
+    # None on the command line, where whoever can reach the database can do anything.
+    user: User | None = None
+
+
+COMMAND_LINE = Author("command line")
+
+
+@dataclass(frozen=True)
+class Change:
+    section: Section
+    name: str
+    before: Configured | None
+    after: Configured | None
+
+    @property
+    def verb(self) -> str:
+        return "create" if self.before is None else "delete" if self.after is None else "update"
+
+    @property
+    def secret_changed(self) -> bool:
+        return bool(self.before and self.after and self.before.secrets() != self.after.secrets())
+
+    def changed_keys(self) -> list[str]:
+        if self.before is None or self.after is None:
+            return []
+        old, new = self.before.document(), self.after.document()
+        keys = [key for key in old | new if old.get(key) != new.get(key)]
+        return [*keys, "secret"] if self.secret_changed else keys
+
+    def __str__(self) -> str:
+        keys = ", ".join(self.changed_keys())
+        return f"{self.verb} {self.section}.{self.name}" + (f" ({keys})" if keys else "")
+
+
+@dataclass(frozen=True)
+class Plan:
+    author: Author
+    before: Snapshot
+    after: Snapshot
+    changes: list[Change]
+    # What ops should know, placed like problems: under the section and the entry's name.
+    notes: list[Problem] = field(default_factory=list)

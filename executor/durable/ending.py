@@ -1,0 +1,72 @@
+"""Ends a durable call, exactly once, and wakes whatever waited for it."""
+
+from contextlib import suppress
+
+from django.db import transaction
+from django.utils import timezone
+from redis import RedisError
+
+from audit import journal
+from executor import admission, dispatch, records
+from executor.calls import Call, Outcome
+from executor.errors import error
+from executor.models import DurableCall, Lock, State
+from reach_core.jsontext import dumps
+
+
+def end(row: DurableCall, call: Call, outcome: Outcome, *from_states: str, **columns: str) -> bool:
+    """False if the call is in none of these states: someone else got there first."""
+    changes = {
+        "state": State.ENDED,
+        "status": outcome.status,
+        "outcome_json": dumps(outcome),
+        "ended_at": timezone.now(),
+        "due_at": None,
+        "approval_key": None,
+        **columns,
+    }
+    if _frees_its_key(outcome, from_states):
+        changes["idempotency_key"] = None
+    with transaction.atomic():
+        if not DurableCall.objects.filter(pk=row.pk, state__in=from_states).update(**changes):
+            return False
+        journal.commit(records.final_entry(call, outcome))
+        # A backend that never answered may still be writing, so that lock is left to expire.
+        if row.lock and not outcome.unanswered:
+            Lock.objects.filter(name=row.lock, holder=row.pk).delete()
+        transaction.on_commit(lambda: _announce(row, call, outcome), robust=True)
+    return True
+
+
+def cancel(call: Call) -> None:
+    row = DurableCall.objects.filter(pk=call.id).first()
+    if row is None:
+        return
+    unsent = error("cancelled", "The call was cancelled before it was sent.")
+    if end(row, call, Outcome(error=unsent), State.AWAITING_APPROVAL, State.QUEUED):
+        return
+    if call.is_read:
+        end(row, call, Outcome(error=error("cancelled", "The call was cancelled.")), State.SENDING)
+
+
+def _frees_its_key(outcome: Outcome, from_states: tuple[str, ...]) -> bool:
+    """A call that is known to have done nothing may be made again with the same key."""
+    if outcome.error is None:
+        return False
+    was_sent = State.SENDING in from_states or State.WAITING in from_states
+    refused = outcome.error.code in ("invalid_arguments", "permission_denied", "backend_failed")
+    return not was_sent or outcome.error.retryable or refused
+
+
+def _announce(row: DurableCall, call: Call, outcome: Outcome) -> None:
+    with suppress(RedisError):
+        admission.settle(call, outcome)
+    queued = DurableCall.objects.filter(state=State.QUEUED).order_by("created_at")
+    waiting = [
+        *(queued.filter(lock=row.lock)[:1].values_list("pk", "queue") if row.lock else ()),
+        *(queued.filter(after=row.pk).values_list("pk", "queue") if call.source == "batch" else ()),
+    ]
+    if call.wakes:
+        waiting += DurableCall.objects.filter(pk=call.wakes).values_list("pk", "queue")
+    for call_id, queue in waiting:
+        dispatch.wake(call_id, queue)

@@ -1,0 +1,89 @@
+"""What a worker does when it is nudged about a durable call."""
+
+import time
+from contextlib import suppress
+
+from django.db import connection, transaction
+from redis import RedisError
+
+from executor import access, admission, attempts, snapshot
+from executor.calls import GRACE_SECONDS, Call, Outcome
+from executor.durable import ending
+from executor.durable.timing import COMMIT_SECONDS
+from executor.errors import Refusal
+from executor.models import DurableCall, Lock, State
+from executor.snapshot import Snapshot
+from reach_core.processes import process_id
+from reach_core.stores import persistently, release_database
+from registry.tools import Tool
+
+TAKE_LOCK = f"""
+    INSERT INTO {Lock._meta.db_table} AS held (name, holder, expires_at) VALUES (%s, %s, %s)
+    ON CONFLICT (name) DO UPDATE SET holder = excluded.holder, expires_at = excluded.expires_at
+    WHERE held.expires_at < %s"""
+
+
+def advance(call_id: str) -> None:
+    row = DurableCall.objects.filter(pk=call_id).first()
+    if row is not None and row.state == State.QUEUED:
+        _send(row)
+
+
+def _send(row: DurableCall) -> None:
+    call = row.call()
+    try:
+        config, tool = _still_allowed(row, call)
+        if _must_wait_its_turn(row) or not admission.seat(call, tool) or not _claim(row, call):
+            return _park(row, call)
+    except Refusal as refusal:
+        ending.end(row, call, Outcome(error=refusal.error), State.QUEUED)
+        return None
+    release_database()
+    outcome = attempts.perform(config, call, tool)
+    persistently(lambda: ending.end(row, call, outcome, State.SENDING), COMMIT_SECONDS)
+    return None
+
+
+def _still_allowed(row: DurableCall, call: Call) -> tuple[Snapshot, Tool]:
+    if row.decided_by:
+        config = snapshot.refresh()
+        tool, _ = access.authorise_again(config, call)
+        if tool.version != call.tool_version:
+            hint = "Make the call again, to ask for a new approval."
+            raise Refusal("rejected", "The tool has changed since approval was asked.", hint=hint)
+    else:
+        config, tool = attempts.configuration_for(call)
+    # A write that starts with no time left could only end unknown.
+    if call.deadline - time.time() < min(1, tool.timeout_seconds / 4):
+        raise Refusal("timeout", "The call expired in the queue, and was not started.")
+    return config, tool
+
+
+def _must_wait_its_turn(row: DurableCall) -> bool:
+    under_way = (State.QUEUED, State.SENDING, State.WAITING)
+    return (
+        bool(row.after) and DurableCall.objects.filter(pk=row.after, state__in=under_way).exists()
+    )
+
+
+def _claim(row: DurableCall, call: Call) -> bool:
+    """Of all workers that got the message, the one whose update finds the row queued sends it."""
+    until = call.deadline + GRACE_SECONDS
+    queued = DurableCall.objects.filter(pk=row.pk, state=State.QUEUED)
+    changes = {"state": State.SENDING, "worker": process_id(), "due_at": until}
+    if not row.lock:
+        return bool(queued.update(**changes))
+    with transaction.atomic(), connection.cursor() as cursor:
+        if not queued.update(**changes):
+            return False
+        cursor.execute(TAKE_LOCK, [row.lock, row.pk, until, time.time()])
+        transaction.set_rollback(not cursor.rowcount)
+        return bool(cursor.rowcount)
+
+
+def _park(row: DurableCall, call: Call) -> None:
+    """It stays queued, without a seat. Whatever it waits for wakes it, and so does the sweep."""
+    # If another worker got the same message and is sending it, the seat is theirs.
+    if not DurableCall.objects.filter(pk=row.pk, state=State.SENDING).exists():
+        with suppress(RedisError):
+            admission.unseat(call)

@@ -1,0 +1,3 @@
+from executor.models.calls import CallEvent, DurableCall, Lock, ShelvedResult, State
+
+__all__ = ["CallEvent", "DurableCall", "Lock", "ShelvedResult", "State"]

@@ -1,0 +1,102 @@
+"""What the audit log is told about a call."""
+
+import hmac
+
+from audit.entries import Entry
+from audit.masking import for_log
+from executor.calls import Call, Outcome
+from policies.decisions import Decision
+from reach_core import keys
+from reach_core.jsontext import Document, Json
+
+
+def entry_about(call: Call, kind: str, status: str = "", **details: Json) -> Entry:
+    """Something that happened to a call: a wait, an approval, a replay."""
+    return Entry(
+        kind=kind,
+        call_id=call.id,
+        trace_id=call.trace_id,
+        parent_id=call.parent_id,
+        agent=call.caller.agent,
+        user=call.caller.user or "",
+        tool_id=call.tool_id,
+        tool_ref=call.tool_ref,
+        status=status,
+        details=details,
+    )
+
+
+def final_entry(call: Call, outcome: Outcome) -> Entry:
+    entry = entry_about(
+        call, "call", outcome.status, **request_details(call), **_ending(call, outcome)
+    )
+    entry.record_id, entry.at = call.id, call.received_at
+    entry.error_code = outcome.error.code if outcome.error else ""
+    entry.duration_ms = duration_ms(call, outcome)
+    return entry
+
+
+def request_details(call: Call) -> Document:
+    arguments = for_log(call.arguments)
+    # Keyed, or a masked phone number could be found by trying them all.
+    key = keys.current("arguments")[1]
+    details = {
+        "source": call.source,
+        "action": call.action,
+        "arguments": arguments.value,
+        "arguments_masked": arguments.altered,
+        "arguments_hash": hmac.digest(key, call.fingerprint.encode(), "sha256").hex()[:32],
+        **_decided(call.decision or Decision(False)),
+    }
+    if call.injected:
+        details["injected"] = call.injected
+    if session := call.caller.session:
+        context = for_log(session.context)
+        details["session"] = {"id": session.id, "context": context.value, "masked": context.altered}
+    if call.caller.called_by:
+        details["called_by"] = call.caller.called_by
+    return details
+
+
+def duration_ms(call: Call, outcome: Outcome) -> int:
+    return max(round((outcome.finished_at - call.received_at) * 1000), 0)
+
+
+def _decided(decision: Decision) -> Document:
+    verdict = "deny" if not decision.allowed else "approval" if decision.approval else "allow"
+    details: Document = {"decision": verdict if decision.allowed or decision.reason else None}
+    details["rules"] = decision.rules
+    if decision.if_enforced:
+        stricter = decision.if_enforced
+        limits = {
+            "limits": stricter.limits,
+            "rate_limits": [each.rule for each in stricter.rate_limits],
+        }
+        details["if_enforced"] = {**_decided(stricter), "reason": stricter.reason, **limits}
+    return details
+
+
+def _ending(call: Call, outcome: Outcome) -> Document:
+    started_at = outcome.attempts[0].at if outcome.attempts else outcome.finished_at
+    details = {
+        "result": for_log(outcome.data).value,
+        "removed_fields": for_log(outcome.removed).value,
+        "attempts": outcome.attempts,
+        "timings": {
+            "queue_ms": round(max(started_at - call.received_at, 0) * 1000, 1),
+            "backend_ms": round(sum(attempt.ms for attempt in outcome.attempts), 1),
+        },
+    }
+    if outcome.withheld:
+        details["withheld"] = outcome.withheld
+    if error := outcome.error:
+        details["error"] = for_log(_described(error.code, error.message, error.details)).value
+    return details
+
+
+def _described(code: str, message: str, details: Json) -> Document:
+    # Argument faults quote values without the names that mark them as sensitive.
+    if code == "invalid_arguments":
+        fields = [fault["field"] for fault in details] if isinstance(details, list) else []
+        return {"message": f"Not valid: {', '.join(fields) or 'the arguments'}."}
+    return {"message": message, "details": details}

@@ -1,0 +1,37 @@
+"""Celery's two tasks. Each hands its work to a thread, so the worker can take the next one."""
+
+import threading
+from collections import defaultdict
+
+from celery import shared_task
+from django.conf import settings
+from django.utils.module_loading import import_string
+from redis import RedisError
+
+from executor import dispatch, plain, threads
+from executor.durable import running
+
+_chores_under_way: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+
+@shared_task(name=dispatch.RUN_CALLS, throws=(RedisError,))
+def run_calls(queue: str, read_ids: list[str], durable_ids: list[str]) -> None:
+    for call_id in durable_ids:
+        threads.in_background(running.advance, call_id)
+    for call in plain.claim(queue, read_ids) if read_ids else ():
+        threads.in_background(plain.run, call)
+
+
+@shared_task(name="executor.do_chore")
+def do_chore(path: str) -> None:
+    """Skipped if this process is still at the last one."""
+
+    def chore() -> None:
+        try:
+            import_string(path)()
+        finally:
+            _chores_under_way[path].release()
+
+    if path in settings.REACH_CHORES and _chores_under_way[path].acquire(blocking=False):
+        chore.__name__ = path
+        threads.in_background(chore)
