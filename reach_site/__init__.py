@@ -1,0 +1,1 @@
+"""The whole product put together: settings, routes, processes, the dashboard and the demo."""

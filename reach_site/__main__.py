@@ -1,0 +1,3 @@
+from reach_site.cli import main
+
+main()

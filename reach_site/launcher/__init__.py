@@ -1,0 +1,1 @@
+"""What `reach up` is made of."""

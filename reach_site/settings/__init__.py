@@ -1,0 +1,7 @@
+"""Django's settings. What operators can set is in `environment`."""
+
+from reach_site.settings.console import *  # noqa: F403
+from reach_site.settings.environment import *  # noqa: F403
+from reach_site.settings.framework import *  # noqa: F403
+from reach_site.settings.logs import *  # noqa: F403
+from reach_site.settings.parts import *  # noqa: F403

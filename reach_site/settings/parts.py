@@ -1,0 +1,16 @@
+"""The gateway's own parts that are found by name."""
+
+REACH_CONNECTORS = {
+    "http": "registry.connectors.http.connector:HttpConnector",
+}
+
+# What beat runs, and every how many seconds. Each must be safe to run twice at once.
+REACH_CHORES = {
+    "audit.journal.drain": 0.4,
+    "executor.plain.sweep": 1,
+    "executor.durable.sweeping.sweep": 1,
+    "executor.results.shelve": 1,
+    "executor.breakers.half_open": 0.5,
+    "executor.switches.suspend_runaways": 0.5,
+    "executor.cleanup.clean_up": 60,
+}

@@ -1,0 +1,28 @@
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.urls import include, path, re_path
+from django.views.decorators.csrf import csrf_exempt
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from executor.api.base import answer
+from executor.envelopes import failed
+from executor.errors import error
+from reach_site import health
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> HttpResponse:
+    return answer(failed(error("not_found", "There is nothing at this address.")))
+
+
+urlpatterns = [
+    path("", include("executor.api.urls")),
+    re_path(r"^healthz/?$", health.healthz),
+    re_path(r"^readyz/?$", health.readyz),
+    re_path(r"^api/schema/?$", SpectacularAPIView.as_view(), name="schema"),
+    re_path(r"^api/docs/?$", SpectacularSwaggerSplitView.as_view(), name="api-docs"),
+    path("admin/", admin.site.urls),
+    path("", RedirectView.as_view(url="/admin/")),
+    re_path(r"^(?:api|v1|mcp|callbacks)/", no_such_route),
+]
