@@ -2,6 +2,8 @@
 
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from reach_core.jsontext import digest
@@ -38,6 +40,14 @@ def connected(settings: Connection, deadline: float, key: str = "") -> Connector
     return place.connector or _connect(place, settings, deadline)
 
 
+@contextmanager
+def needing_secrets() -> Iterator[None]:
+    try:
+        yield
+    except MissingSecret as missing:
+        raise Misconfigured(f"The backend's credential is missing: {missing}.") from None
+
+
 def close_idle(idle_seconds: float = IDLE_SECONDS) -> None:
     with _places_lock:
         cutoff = time.time() - idle_seconds
@@ -52,11 +62,10 @@ def _connect(place: _Place, settings: Connection, deadline: float) -> Connector[
         raise Unreachable("The backend did not accept a connection in time.")
     try:
         if place.connector is None:
-            connector = connector_class(settings.type)(settings)
-            connector.connect()
+            with needing_secrets():
+                connector = connector_class(settings.type)(settings)
+                connector.connect()
             place.connector = connector
         return place.connector
-    except MissingSecret as missing:
-        raise Misconfigured(f"The backend's credential is missing: {missing}.") from None
     finally:
         place.connecting.release()
