@@ -45,7 +45,7 @@ def suspended(reason: str) -> Refusal:
 
 def find_tool(config: Snapshot, caller: Caller, tool_id: str) -> Tool:
     """A tool that the caller has no grant for looks just like one that does not exist."""
-    tool, subject = config.tools.get(tool_id), config.directory.subject(caller)
+    tool, subject = config.tool_named(tool_id), config.directory.subject(caller)
     if tool is not None and config.rulebook.knows(subject, tool):
         return tool
     near = did_you_mean(tool_id, (each.tool_id for each in config.listed_tools(subject)), most=3)

@@ -33,11 +33,11 @@ def call_all(caller: Caller, asks: Sequence[Ask], wait: float) -> list[Envelope]
 
 def _turns(asks: Sequence[Ask]) -> Iterator[list[Ask]]:
     """Each write alone, and the reads between them together, as far as their backends have room."""
-    tools = snapshot.current().tools
+    config = snapshot.current()
     reads: list[Ask] = []
     taken: Counter[str] = Counter()
     for ask in asks:
-        tool = tools.get(ask.tool_id)
+        tool = config.tool_named(ask.tool_id)
         is_write = tool is not None and tool.action != "read"
         if reads and (is_write or (tool and taken[tool.backend] >= tool.operation.max_concurrency)):
             yield reads

@@ -39,7 +39,7 @@ def start(
         agent = access.active_agent(config, caller)
         tool = access.find_tool(config, caller, ask.tool_id)
         _bind(call, tool)
-        call.arguments = arguments.read_arguments(ask.arguments)
+        call.arguments = tool.for_models.aliases.restored(arguments.read_arguments(ask.arguments))
         call.fingerprint = _fingerprint(call, tool)
         arguments.validate(tool, call.arguments)
         arguments.inject(config, call, tool)
@@ -93,6 +93,7 @@ def receive(caller: Caller, ask: Ask, reply: replies.Reply | None = None) -> Cal
 
 
 def _bind(call: Call, tool: Tool) -> None:
+    call.tool_id = tool.tool_id
     call.tool_ref, call.tool_version, call.action = tool.row.pk, tool.version, tool.action
     call.backend, call.queue = tool.backend, tool.spec.worker_queue
     call.deadline = call.received_at + tool.timeout_seconds

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
 from django.db import transaction
@@ -20,6 +20,7 @@ from reach_core.stores import POSTGRES_DOWN, redis_client, redis_key, release_da
 from registry import models
 from registry.backends import Backends, LanguageModel
 from registry.connectors.pool import close_idle
+from registry.for_models import safe_name
 from registry.tools import Tool
 from registry.versions import current_version
 
@@ -67,6 +68,14 @@ class Snapshot:
             else Rulebook(rule for policy in rows[Policy].values() for rule in policy.rules)
         )
         self.listed_tools = lru_cache(maxsize=256)(self._listed_tools)
+
+    def tool_named(self, name: str) -> Tool | None:
+        """By its id, or by the safe name under which models know it."""
+        return self.tools.get(name) or self._tools_by_safe_name.get(name)
+
+    @cached_property
+    def _tools_by_safe_name(self) -> dict[str, Tool]:
+        return {safe_name(tool_id): tool for tool_id, tool in self.tools.items()}
 
     def _listed_tools(self, subject: Subject) -> tuple[Tool, ...]:
         """The public tools that this caller may use, in order of their ids."""

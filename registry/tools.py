@@ -12,6 +12,7 @@ from registry.backends import Backends
 from registry.connectors.base import Operation, Traits
 from registry.connectors.pool import connection_key
 from registry.connectors.types import connector_class
+from registry.for_models import ForModels
 from registry.schemas.closing import closed, without
 from registry.schemas.faults import faults
 from registry.schemas.strict import check_input_schema, check_schema, compile_schema
@@ -85,6 +86,12 @@ class Tool:
         """As callers see it: without the arguments that the gateway injects."""
         schema = self.spec.input_schema or self.traits.input_schema or self._open_schema()
         return without(schema, self.spec.inject)
+
+    @cached_property
+    def for_models(self) -> ForModels:
+        spec = self.spec
+        description = spec.description or spec.name or self.tool_id
+        return ForModels(self.tool_id, description, self.input_schema, spec.examples, spec.inject)
 
     def argument_faults(self, arguments: Json) -> list[Document]:
         if self._validator.is_valid(arguments):

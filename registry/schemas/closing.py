@@ -1,10 +1,10 @@
 """Where a schema lists properties and is silent on others, others are refused."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
-from reach_core.jsontext import Document, Json, dumps, loads
+from reach_core.jsontext import Document, dumps, loads
 from reach_core.specs import Path
-from registry.schemas.walking import referenced, walk
+from registry.schemas.walking import parts, walk
 
 SPEAKS_OF_OTHERS = {"additionalProperties", "unevaluatedProperties", "patternProperties"}
 COMBINES = {"$ref", "allOf", "anyOf", "oneOf", "then", "else", "dependentSchemas"}
@@ -22,7 +22,7 @@ def closed(schema: Document) -> Document:
 def without(schema: Document, names: Collection[str]) -> Document:
     """The schema as a caller sees it, when the gateway sets these arguments itself."""
     root: Document = loads(dumps(schema))
-    for part in _parts(root, root, []) if names else ():
+    for part in parts(root, root) if names else ():
         for name in names:
             part.get("properties", {}).pop(name, None)
         if "required" in part:
@@ -44,21 +44,10 @@ def _describes_a_whole_value(path: Path) -> bool:
 
 
 def _lists_its_properties(root: Document, schema: Document) -> bool:
-    parts = list(_parts(root, schema, []))
-    if any(SPEAKS_OF_OTHERS & part.keys() for part in parts):
+    about = list(parts(root, schema))
+    if any(SPEAKS_OF_OTHERS & part.keys() for part in about):
         return False
     if "properties" in schema:
         return True
-    any_object = [p for p in parts if p.get("type") == "object" and not COMBINES & p.keys()]
-    return any("properties" in p for p in parts) and all("properties" in p for p in any_object)
-
-
-def _parts(root: Document, schema: Json, seen: list[int]) -> Iterator[Document]:
-    """Every schema that speaks of the same value as this one."""
-    if not isinstance(schema, dict) or id(schema) in seen:
-        return
-    seen.append(id(schema))
-    yield schema
-    branches = [*schema.get("allOf", []), *schema.get("anyOf", []), *schema.get("oneOf", [])]
-    for branch in (*branches, referenced(root, schema.get("$ref", ""))):
-        yield from _parts(root, branch, seen)
+    any_object = [p for p in about if p.get("type") == "object" and not COMBINES & p.keys()]
+    return any("properties" in p for p in about) and all("properties" in p for p in any_object)

@@ -47,3 +47,15 @@ def referenced(root: Document, reference: str) -> Json:
         return None
     parts = unquote(reference).split("/")[1:]
     return at(root, tuple(part.replace("~1", "/").replace("~0", "~") for part in parts))
+
+
+def parts(root: Document, schema: Json, seen: set[int] | None = None) -> Iterator[Document]:
+    """Every schema that speaks of the same value as this one."""
+    seen = set() if seen is None else seen
+    if not isinstance(schema, dict) or id(schema) in seen:
+        return
+    seen.add(id(schema))
+    yield schema
+    branches = [*schema.get("allOf", []), *schema.get("anyOf", []), *schema.get("oneOf", [])]
+    for branch in (*branches, referenced(root, schema.get("$ref", ""))):
+        yield from parts(root, branch, seen)
