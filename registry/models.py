@@ -59,3 +59,24 @@ class ConfigVersion(models.Model):
 
     def __str__(self) -> str:
         return self.token
+
+
+class ImportedTool(models.Model):
+    """A tool as its source last offered it, which tells ops' edits from the source's changes.
+
+    It outlives the tool, so that the next import does not bring back what ops have deleted.
+    """
+
+    connector = models.ForeignKey(Connector, models.CASCADE, related_name="imported_tools")
+    tool_id = models.CharField(max_length=128)
+    operation = models.TextField()
+    document = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = (
+            models.UniqueConstraint(fields=("connector", "tool_id"), name="imported_once"),
+        )
+
+    def __str__(self) -> str:
+        return self.tool_id

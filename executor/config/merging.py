@@ -1,0 +1,63 @@
+"""Brings a source's changes into a document that ops have edited since."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from reach_core.jsontext import Json
+from reach_core.specs import Path
+from reach_core.words import place, quote
+
+ABSENT: Any = object()
+
+
+@dataclass(frozen=True)
+class Difference:
+    path: Path
+    old: Json
+    new: Json
+
+    def __str__(self) -> str:
+        if self.old is ABSENT:
+            return f"{place(self.path)}: added {quote(self.new, 120)}"
+        if self.new is ABSENT:
+            return f"{place(self.path)}: removed"
+        return f"{place(self.path)}: {quote(self.old, 120)} becomes {quote(self.new, 120)}"
+
+
+def merge(base: Json, ours: Json, theirs: Json, path: Path = ()) -> tuple[Json, list[Difference]]:
+    """The merged value, and the source's changes that were not taken because ours differ."""
+    if theirs in (base, ours):
+        return ours, []
+    if ours == base:
+        return theirs, []
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        base = base if isinstance(base, dict) else {}
+        merged, declined = {}, []
+        for key in ours | theirs:
+            sides = (side.get(key, ABSENT) for side in (base, ours, theirs))
+            value, conflicts = merge(*sides, path=(*path, key))
+            declined += conflicts
+            if value is not ABSENT:
+                merged[key] = value
+        return merged, declined
+    if path[-1:] == ("required",) and all(map(_is_names, (base, ours, theirs))):
+        was, mine, offered = ([] if side is ABSENT else side for side in (base, ours, theirs))
+        kept = [name for name in mine if name in offered or name not in was]
+        return kept + [name for name in offered if name not in was and name not in kept], []
+    return ours, [Difference(path, ours, theirs)]
+
+
+def differences(old: Json, new: Json, path: Path = ()) -> list[Difference]:
+    if old == new:
+        return []
+    if not isinstance(old, dict) or not isinstance(new, dict):
+        return [Difference(path, old, new)]
+    return [
+        found
+        for key in old | new
+        for found in differences(old.get(key, ABSENT), new.get(key, ABSENT), (*path, key))
+    ]
+
+
+def _is_names(value: Json) -> bool:
+    return value is ABSENT or isinstance(value, list)

@@ -1,0 +1,1 @@
+"""Importers read what a backend offers. `executor.config.importing` makes tools of it."""
