@@ -61,13 +61,13 @@ class Directory:
         agent = self.agent(caller)
         until = agent.audit_only_until
         return Subject(
-            agent=(f"agent:{agent.name}", *(f"group:{name}" for name in agent.profile.groups)),
-            user=self._principals(caller.user) if caller.user else (),
+            agent=agent.principals,
+            user=self.principals_of(caller.user) if caller.user else (),
             audit_only=until is not None and until.timestamp() > time.time(),
         )
 
     def may_act_for(self, agent: Agent, user: str) -> bool:
-        principals = self._principals(user)
+        principals = self.principals_of(user)
         return any(matches(each, name) for each in agent.profile.acts_for for name in principals)
 
     def variables(self, caller: Caller) -> dict[str, Any]:
@@ -97,5 +97,5 @@ class Directory:
     def _groups(self, user: str) -> list[str]:
         return self.users[user].profile.groups if user in self.users else []
 
-    def _principals(self, user: str) -> tuple[str, ...]:
+    def principals_of(self, user: str) -> tuple[str, ...]:
         return (f"user:{user}", *(f"group:{name}" for name in self._groups(user)))

@@ -23,6 +23,11 @@ class Agent(Configured):
     def profile(self) -> AgentSpec:
         return AgentSpec.read(self.document())
 
+    @cached_property
+    def principals(self) -> tuple[str, ...]:
+        """Everything that a policy can call it."""
+        return (f"agent:{self.name}", *(f"group:{name}" for name in self.profile.groups))
+
 
 class AgentKey(models.Model):
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="keys", verbose_name=_("agent"))
