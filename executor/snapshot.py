@@ -69,6 +69,10 @@ class Snapshot:
         )
         self.listed_tools = lru_cache(maxsize=256)(self._listed_tools)
 
+    def targets(self) -> list[Tool | LanguageModel]:
+        """Everything that a rule can name."""
+        return [*self.tools.values(), *self.models.values()]
+
     def tool_named(self, name: str) -> Tool | None:
         """By its id, or by the safe name under which models know it."""
         return self.tools.get(name) or self._tools_by_safe_name.get(name)

@@ -13,7 +13,11 @@ READ_THE_LOG = ("view_record", "audit_tool", "view_durablecall")
 # Ops lack use_credential: editing every tool is not the right to send any secret anywhere.
 ROLES = {
     "Ops": (
-        *(f"{verb}_{kind}" for kind in CONFIGURATION for verb in ("view", "add", "change", "delete")),
+        *(
+            f"{verb}_{kind}"
+            for kind in CONFIGURATION
+            for verb in ("view", "add", "change", "delete")
+        ),
         *READ_THE_LOG,
         "use_connector",
         "resolve_call",

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, NamedTuple
 
+from audit.access import visible_records
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from audit.access import visible_records
 from audit.masking import MASK
 from audit.models import Record
 from executor import access
@@ -118,9 +118,7 @@ def _named_by(rules: list[Rule], config: Snapshot) -> Q:
     principals = PatternIndex(rule.principals for rule in rules)
     targets = [each.names[0] for each in config.targets() if resources.find(each.names)]
     agents = [
-        name
-        for name, agent in config.directory.agents.items()
-        if principals.find(agent.principals)
+        name for name, agent in config.directory.agents.items() if principals.find(agent.principals)
     ]
     names_users = any(not p.startswith("agent:") for rule in rules for p in rule.principals)
     callers = Q(agent__in=agents) | ~Q(user="") if names_users else Q(agent__in=agents)

@@ -12,5 +12,7 @@ REACH_CHORES = {
     "executor.results.shelve": 1,
     "executor.breakers.half_open": 0.5,
     "executor.switches.suspend_runaways": 0.5,
+    "executor.notices.post_webhooks": 1,
+    "executor.notices.send_emails": 1,
     "executor.cleanup.clean_up": 60,
 }
