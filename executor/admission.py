@@ -65,10 +65,18 @@ def seat(call: Call, tool: Tool) -> bool:
     return bool(verdict == b"admitted")
 
 
-def settle(call: Call, outcome: Outcome | None = None, *, with_record: bool = False) -> bool:
+def settle(
+    call: Call,
+    outcome: Outcome | None = None,
+    *,
+    with_record: bool = False,
+    backend_healthy: bool = False,
+) -> bool:
     """Free the call's seat and tell whoever waits. False if a plain read had already ended."""
     terms: Document = {"id": call.id, "backend": call.backend, "queue": call.queue}
     payloads = []
+    if backend_healthy:
+        terms["healthy"] = True
     if outcome:
         terms |= _outcome_terms(call, outcome)
         payloads.append(dumps(outcome))

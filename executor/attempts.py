@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial
+from typing import Any
 
 from executor import access, outcomes, snapshot, tracing
 from executor.calls import Attempt, Call, Outcome
@@ -16,7 +17,7 @@ from executor.snapshot import Snapshot
 from policies.decisions import Limits
 from reach_core.stores import POSTGRES_DOWN
 from registry.connectors import errors
-from registry.connectors.base import Reply, Request
+from registry.connectors.base import Connector, Reply, Request
 from registry.connectors.pool import connected
 from registry.tools import Tool
 
@@ -57,7 +58,8 @@ class Run:
     def __init__(self, config: Snapshot, call: Call, tool: Tool) -> None:
         self.call, self.tool = call, tool
         self.attempts: list[Attempt] = []
-        self.secrets: set[str] = set()
+        self.other_secrets: set[str] = set()
+        self._connector: Connector[Any, Any] | None = None
         limits = call.decision.limits if call.decision else Limits()
         self.request = Request(
             arguments=call.arguments,
@@ -77,7 +79,7 @@ class Run:
         """The reply, or the failure that says most about what may have happened."""
         failures: list[errors.ConnectorError] = []
         while True:
-            answer = self._attempt()
+            answer = self.attempt()
             if isinstance(answer, Reply):
                 return answer
             failures.append(answer)
@@ -91,31 +93,44 @@ class Run:
 
     def conclude(self, answer: Reply | errors.ConnectorError) -> Outcome:
         outcome = outcomes.conclude(
-            self.call, self.tool, answer, self.secrets, self.request.variables
+            self.call, self.tool, answer, self.secrets(), self.request.variables
         )
         outcome.attempts = self.attempts
         return outcome
 
-    def _attempt(self) -> Reply | errors.ConnectorError:
+    def prepare(self) -> None:
+        """Connect early, to learn the secrets. If that fails, so will the attempt, and say why."""
+        with suppress(errors.ConnectorError):
+            self._connected()
+
+    def secrets(self) -> set[str]:
+        return self.other_secrets.union(self._connector.secrets() if self._connector else ())
+
+    def attempt(self) -> Reply | errors.ConnectorError:
         answer: Reply | errors.ConnectorError
-        attempt, connector = Attempt(time.time()), None
+        attempt = Attempt(time.time())
         self.attempts.append(attempt)
         running = running_call.set(self.call)
         try:
-            connector = connected(self.tool.operation, self.call.deadline, self.tool.connection_key)
-            answer = connector.execute(self.tool.operation, self.request)
+            answer = self._connected().execute(self.tool.operation, self.request)
         except errors.ConnectorError as failure:
             answer = failure
         except Exception as fault:
             # Its text may hold a secret, so only its type and place are logged.
             logger.error("The %s connector raised %s.", self.tool.row.type, _located(fault))
-            answer = (errors.Lost if connector else errors.Misconfigured)("The connector failed.")
+            answer = (errors.Lost if self._connector else errors.Misconfigured)(
+                "The connector failed."
+            )
         running_call.reset(running)
-        self.secrets.update(connector.secrets() if connector else ())
         attempt.ms = round((time.time() - attempt.at) * 1000, 1)
         if not isinstance(answer, Reply):
             attempt.error = answer.message
         return answer
+
+    def _connected(self) -> Connector[Any, Any]:
+        tool = self.tool
+        self._connector = connected(tool.operation, self.request.deadline, tool.connection_key)
+        return self._connector
 
     def _pause_before_retry(self, failures: list[errors.ConnectorError]) -> float | None:
         if len(failures) > self.tool.operation.max_retries or not self._may_repeat(failures):
@@ -126,13 +141,15 @@ class Run:
 
     def _may_repeat(self, failures: list[errors.ConnectorError]) -> bool:
         last, spec = failures[-1], self.tool.spec
-        if isinstance(last, errors.Unreachable) or last.status in spec.safe_to_retry:
+        if isinstance(last, errors.Unreachable):
             return True
-        if not self.call.is_read and not (spec.idempotency and spec.idempotency.backend_honours):
+        did_nothing = last.status in spec.safe_to_retry
+        honours_keys = spec.idempotency is not None and spec.idempotency.backend_honours
+        if not (self.call.is_read or honours_keys or did_nothing):
             return False
         if isinstance(last, errors.Failed):
             return sum(isinstance(failure, errors.Failed) for failure in failures) == 1
-        return isinstance(last, errors.Throttled)
+        return did_nothing or isinstance(last, errors.Throttled)
 
 
 def _headers(call: Call, tool: Tool) -> Mapping[str, str]:

@@ -44,6 +44,14 @@ class Ask(msgspec.Struct, kw_only=True):
     # A durable call that must end before this one starts, and one to wake when this one ends.
     after: str = ""
     wakes: str = ""
+    # Its name in its workflow.
+    step: str = ""
+
+
+class Attempt(msgspec.Struct, omit_defaults=True):
+    at: float
+    ms: float = 0
+    error: str = ""
 
 
 class Call(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -77,16 +85,15 @@ class Call(msgspec.Struct, kw_only=True, omit_defaults=True):
     in_named_trace: bool = False
     reply_to: str = ""
     wakes: str = ""
+    step: str = ""
+    # callback, poll, sse or workflow, for a call that goes on after it has been started.
+    goes_on_by: str = ""
+    # Those that started such a call.
+    attempts: list[Attempt] = []
 
     @property
     def is_read(self) -> bool:
         return self.action == "read"
-
-
-class Attempt(msgspec.Struct, omit_defaults=True):
-    at: float
-    ms: float = 0
-    error: str = ""
 
 
 class Outcome(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -106,6 +113,8 @@ class Outcome(msgspec.Struct, kw_only=True, omit_defaults=True):
     backend_healthy: bool | None = None
     # The backend may still be working on it.
     unanswered: bool = False
+    # The calls whose results a workflow's is made from. Their rules hold for it too.
+    made_from: list[Call] = []
     finished_at: float = msgspec.field(default_factory=time.time)
 
     @property
@@ -119,6 +128,8 @@ class Standing(msgspec.Struct, array_like=True):
     call: Call
     outcome: Outcome | None = None
     awaiting_approval: bool = False
+    # What an open workflow waits for, as a sentence.
+    waits_for: str = ""
 
     @property
     def status(self) -> str:

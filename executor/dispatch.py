@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import NamedTuple
 
 from celery import current_app
 from kombu.exceptions import OperationalError
@@ -14,38 +15,49 @@ logger = logging.getLogger(__name__)
 
 RUN_CALLS = "executor.run_calls"
 
+
+class Nudge(NamedTuple):
+    call_id: str
+    queue: str
+    durable: bool
+
+
 # For each queue: the ids of plain reads, and of durable calls.
 _unsent: dict[str, tuple[list[str], list[str]]] = {}
 _unsent_lock = threading.Lock()
 _sending = threading.Lock()
-_holding_back = ContextVar("holding_back", default=False)
+_held_back: ContextVar[list[Nudge] | None] = ContextVar("held_back", default=None)
 
 
 def run_read(call_id: str, queue: str) -> None:
-    _add(call_id, queue, durable=False)
+    _add([Nudge(call_id, queue, durable=False)])
 
 
 def wake(call_id: str, queue: str) -> None:
     """Have a worker look at a durable call."""
-    _add(call_id, queue, durable=True)
+    _add([Nudge(call_id, queue, durable=True)])
 
 
 @contextmanager
 def together() -> Iterator[None]:
-    """Nudges made in the block share a message."""
-    token = _holding_back.set(True)
+    """Nudges made in the block are sent after it, and share a message."""
+    held: list[Nudge] = []
+    token = _held_back.set(held)
     try:
         yield
     finally:
-        _holding_back.reset(token)
-        _flush()
+        _held_back.reset(token)
+        _add(held)
 
 
-def _add(call_id: str, queue: str, *, durable: bool) -> None:
+def _add(nudges: list[Nudge]) -> None:
+    if (held := _held_back.get()) is not None:
+        held += nudges
+        return
     with _unsent_lock:
-        _unsent.setdefault(queue, ([], []))[durable].append(call_id)
-    if not _holding_back.get():
-        _flush()
+        for call_id, queue, durable in nudges:
+            _unsent.setdefault(queue, ([], []))[durable].append(call_id)
+    _flush()
 
 
 def _flush() -> None:

@@ -9,6 +9,7 @@ from executor import access, outcomes, records, snapshot
 from executor.calls import Call, Outcome, Shape, Standing
 from executor.errors import Error, Refusal
 from executor.shaping import shape_result
+from policies.decisions import Limits
 from reach_core.jsontext import Document, Json
 from registry.tools import Tool
 
@@ -59,7 +60,8 @@ def present(standing: Standing, shape: Shape | None = None, *, first: str = "") 
     call, outcome = standing.call, standing.outcome
     if outcome is None:
         waited = Outcome(finished_at=time.time())
-        return _envelope(call, waited, standing.status, OPEN_SUMMARIES[standing.status])
+        summary = f"{OPEN_SUMMARIES[standing.status]} {standing.waits_for}".strip()
+        return _envelope(call, waited, standing.status, summary)
     tool, outcome = visible(call, outcome, just_decided=call.id == first)
     if outcome.error or tool is None:
         return _envelope(
@@ -86,7 +88,19 @@ def visible(
         if not just_decided:
             return None, Outcome(error=refusal.error, finished_at=outcome.finished_at)
         return _without_content(config.tools.get(call.tool_id), outcome, refusal)
+    if not all(_is_as_visible(config, part) for part in outcome.made_from):
+        narrowed = Refusal("permission_denied", "The rules for one of its steps have changed.")
+        return _without_content(tool, outcome, narrowed)
     return tool, outcomes.restrict(outcome, decision.limits)
+
+
+def _is_as_visible(config: snapshot.Snapshot, step: Call) -> bool:
+    """Once a step's result is part of another, no narrower filter can be applied to it."""
+    try:
+        _, decision = access.authorise_again(config, msgspec.structs.replace(step))
+    except Refusal:
+        return False
+    return decision.limits in (Limits(), step.decision and step.decision.limits)
 
 
 def _without_content(

@@ -40,6 +40,7 @@ KINDS = {
     "backend_rejected": Kind(
         424, "error", "Do not repeat the call as it is. Check the arguments.", False, True
     ),
+    "step_failed": Kind(424, "error", "Nothing was changed. Tell the user which step failed."),
     "outcome_unknown": Kind(
         424, "unknown", "The write may have taken effect. Check whether it did before trying again."
     ),

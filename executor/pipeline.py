@@ -8,6 +8,7 @@ from executor.calls import Ask, Call, Standing
 from executor.durable import filing
 from executor.envelopes import Envelope, present
 from executor.errors import Refusal, unavailable
+from executor.workflows.tools import WORKFLOW
 from policies.callers import Caller
 from reach_core.jsontext import digest
 from reach_core.keys import new_id
@@ -46,7 +47,7 @@ def start(
         decision = access.authorise(config, call, tool)
         call.key = filing.idempotency_key(call, ask, tool)
         needs_approval = decision.approval or bool(agent.suspended_reason)
-        if needs_approval or call.key or ask.durable or tool.operation.async_ or not call.is_read:
+        if needs_approval or call.key or ask.durable or tool.outlives_its_request:
             return filing.file(config, call, tool, ask.after, needs_approval)
         try:
             return plain.start(config, call, tool, wait)
@@ -89,6 +90,7 @@ def receive(caller: Caller, ask: Ask, reply: replies.Reply | None = None) -> Cal
         arguments=ask.arguments,
         reply_to=reply.channel if reply else "",
         wakes=ask.wakes,
+        step=ask.step,
     )
 
 
@@ -96,6 +98,7 @@ def _bind(call: Call, tool: Tool) -> None:
     call.tool_id = tool.tool_id
     call.tool_ref, call.tool_version, call.action = tool.row.pk, tool.version, tool.action
     call.backend, call.queue = tool.backend, tool.spec.worker_queue
+    call.goes_on_by = tool.operation.async_ or (WORKFLOW if tool.row.type == WORKFLOW else "")
     call.deadline = call.received_at + tool.timeout_seconds
 
 

@@ -48,6 +48,8 @@ def request_details(call: Call) -> Document:
         "arguments_hash": hmac.digest(key, call.fingerprint.encode(), "sha256").hex()[:32],
         **_decided(call.decision or Decision(False)),
     }
+    if call.step:
+        details["step"] = call.step
     if call.injected:
         details["injected"] = call.injected
     if session := call.caller.session:
@@ -77,14 +79,17 @@ def _decided(decision: Decision) -> Document:
 
 
 def _ending(call: Call, outcome: Outcome) -> Document:
-    started_at = outcome.attempts[0].at if outcome.attempts else outcome.finished_at
+    attempts = outcome.attempts or call.attempts
+    started_at = attempts[0].at if attempts else outcome.finished_at
+    # A long job is in the backend for as long as it goes on.
+    job_ms = (outcome.finished_at - started_at) * 1000 if call.goes_on_by else 0
     details = {
         "result": for_log(outcome.data).value,
         "removed_fields": for_log(outcome.removed).value,
-        "attempts": outcome.attempts,
+        "attempts": attempts,
         "timings": {
             "queue_ms": round(max(started_at - call.received_at, 0) * 1000, 1),
-            "backend_ms": round(sum(attempt.ms for attempt in outcome.attempts), 1),
+            "backend_ms": round(job_ms or sum(attempt.ms for attempt in attempts), 1),
         },
     }
     if outcome.withheld:

@@ -17,6 +17,8 @@ FOLLOW_SECONDS = 3600
 _waiting: dict[str, list["Reply"]] = {}
 _waiting_lock = threading.Lock()
 _listening = threading.Event()
+# Set when the process is told to stop, so that open streams end.
+closing = threading.Event()
 _listener: threading.Thread | None = None
 
 

@@ -1,4 +1,4 @@
-"""Finds a call that was made earlier, waits for it, and cancels it."""
+"""Finds a call that was made earlier, and waits for it."""
 
 import re
 import time
@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from django.db import connection
 
-from executor import lua, plain, replies, snapshot
-from executor.calls import Outcome, Standing, read_call, read_outcome, read_standing
-from executor.durable import ending
-from executor.errors import Refusal, error
+from executor import lua, replies
+from executor.calls import Standing, read_call, read_outcome, read_standing
+from executor.errors import Refusal
 from executor.models import DurableCall, ShelvedResult
+from executor.workflows.tools import WORKFLOW
 from policies.callers import Caller
 from reach_core.stores import STORE_DOWN, redis_client, redis_key, release_database
 
@@ -53,7 +53,7 @@ def follow(caller: Caller, call_id: str, wait: float) -> Standing:
 
 def settled(standing: Standing, reply: replies.Reply, until: float) -> Standing:
     """Wait for a call that was just started, unless it waits for a person or is a long job."""
-    if standing.outcome or standing.awaiting_approval or _is_long_job(standing):
+    if standing.status != "pending" or standing.call.goes_on_by not in ("", WORKFLOW):
         return standing
     # It joined an earlier call, whose news goes elsewhere.
     if standing.call.id != reply.call_id:
@@ -61,16 +61,6 @@ def settled(standing: Standing, reply: replies.Reply, until: float) -> Standing:
     while standing.status == "pending" and time.time() < until:
         standing = _next(standing, reply, until)
     return standing
-
-
-def cancel(caller: Caller, call_id: str) -> Standing:
-    """A write that is being sent cannot be taken back, so it is left to end."""
-    standing = own_call(caller, call_id)
-    if standing.outcome is None:
-        outcome = Outcome(error=error("cancelled", "The call was cancelled."))
-        if not plain.finish(standing.call, outcome):
-            ending.cancel(standing.call)
-    return own_call(caller, call_id)
 
 
 def shelve() -> None:
@@ -108,8 +98,3 @@ def _next(standing: Standing, reply: replies.Reply, until: float) -> Standing:
     with suppress(*STORE_DOWN):
         return find(standing.call.id) or standing
     return standing
-
-
-def _is_long_job(standing: Standing) -> bool:
-    tool = snapshot.current().tools.get(standing.call.tool_id)
-    return tool is not None and tool.operation.async_ is not None

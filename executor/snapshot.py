@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from django.db import transaction
 from redis import RedisError
 
+from executor.workflows.tools import WORKFLOW, WorkflowTool
 from policies.directory import Directory, LiveKey, live_keys
 from policies.models import Agent, EndUser, Policy
 from policies.rulebook import Rulebook, Subject
@@ -59,7 +60,7 @@ class Snapshot:
         self.tools: dict[str, Tool] = {
             name: known[name]
             if name in known and known[name].row is row
-            else Tool(row, self.backends)
+            else compiled(row, self.backends)
             for name, row in rows[models.Tool].items()
         }
         self.rulebook: Rulebook = (
@@ -90,6 +91,10 @@ class Snapshot:
             and not tool.row.switched_off
             and self.rulebook.offers(subject, tool)
         )
+
+
+def compiled(row: models.Tool, backends: Backends) -> Tool:
+    return (WorkflowTool if row.type == WORKFLOW else Tool)(row, backends)
 
 
 _current: Snapshot | None = None

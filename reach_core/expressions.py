@@ -4,9 +4,11 @@ import base64
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
+from operator import getitem
 from typing import Any, TypeVar
 
 from cel_expr_python import cel
@@ -17,6 +19,7 @@ from reach_core.jsontext import Json
 T = TypeVar("T")
 
 CALL_VARIABLES = ("args", "agent", "user", "session", "call", "now")
+PLAIN_PATH = re.compile(r"\s*[a-z]+(\.\w+)+\s*")
 
 
 class ExpressionError(ValueError):
@@ -31,11 +34,16 @@ class Expression:
         except RuntimeError as error:
             raise ExpressionError(_compile_fault(error, variables)) from None
         self.uses = _fields_named(source, variables)
+        self._path = source.strip().split(".") if PLAIN_PATH.fullmatch(source) else None
 
     def may_give(self, cel_type: str) -> bool:
         return self._program.return_type().name() in (cel_type, "DYN")
 
     def value(self, variables: Mapping[str, Any]) -> Json:
+        # A value that is only passed on need not fit CEL's strings and numbers.
+        if self._path:
+            with suppress(LookupError, TypeError):
+                return reduce(getitem, self._path, variables)
         data = {name: _only(fields, variables.get(name)) for name, fields in self.uses.items()}
         _refuse_what_cel_would_alter(data)
         try:

@@ -74,6 +74,10 @@ class Tool:
         return f"connector/{self.row.connector}" if shares else f"tool/{self.tool_id}"
 
     @cached_property
+    def outlives_its_request(self) -> bool:
+        return self.action != "read" or self.operation.async_ is not None
+
+    @cached_property
     def timeout_seconds(self) -> float:
         if stated := self.spec.timeout_seconds or self.operation.timeout_seconds:
             return stated
@@ -111,6 +115,8 @@ class Tool:
         if self.operation.async_ not in (None, *traits.async_modes):
             message = f"The {self.operation.type} connector has no {self.operation.async_} mode."
             raise Invalid.at(("transport", "async"), message)
+        if self.operation.poll and not (self.operation.async_ and "poll" in traits.async_modes):
+            raise Invalid.at(("transport", "poll"), "Only an HTTP tool with async can be polled.")
         self._check_schemas()
         self._fill_row(action)
         return [traits.action_note] if traits.action_note and not spec.action else []

@@ -2,7 +2,8 @@
 
 from django.urls import re_path
 
-from executor.api.rest import calls, sessions, tools
+from executor.api import callbacks
+from executor.api.rest import calls, events, sessions, tools
 
 CALL = r"^api/v1/calls/(?P<call_id>[^/]+)"
 
@@ -11,6 +12,8 @@ urlpatterns = [
     re_path(r"^api/v1/calls/?$", calls.BatchView.as_view()),
     re_path(rf"{CALL}/?$", calls.CallView.as_view()),
     re_path(rf"{CALL}/cancel/?$", calls.CancelView.as_view()),
+    re_path(rf"{CALL}/events/?$", events.EventsView.as_view()),
+    re_path(r"^callbacks/(?P<token>[^/]+)/?$", callbacks.CallbackView.as_view()),
     re_path(r"^api/v1/tools/?$", tools.ToolsView.as_view()),
     re_path(r"^api/v1/tools/(?P<tool_id>[^/]+)/?$", tools.ToolView.as_view()),
     re_path(r"^api/v1/sessions/?$", sessions.SessionsView.as_view()),

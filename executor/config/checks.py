@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from executor.config.plans import Plan
+from executor.workflows.checks import check_workflows
 from reach_core.specs import Problem
 
-CHECKS: tuple[Callable[[Plan], Iterable[Problem]], ...] = ()
+CHECKS: tuple[Callable[[Plan], Iterable[Problem]], ...] = (check_workflows,)

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from executor.workflows.specs import WorkflowSpec
+from executor.workflows.tools import WORKFLOW, WorkflowTool
 from policies.models import Agent, EndUser, Policy
 from policies.specs import AgentSpec, EndpointSpec, PolicySpec, UserSpec
 from reach_core.configured import Configured
@@ -65,6 +67,13 @@ def _tool(row: models.Tool, document: Document, backends: Backends) -> list[str]
     return Tool(row, backends).check()
 
 
+def _workflow(row: models.Tool, document: Document, backends: Backends) -> list[str]:
+    spec = WorkflowSpec.read(document)
+    spec.check()
+    row.store(spec.document())
+    return WorkflowTool(row, backends).check()
+
+
 def _agent(row: Configured, document: Document, backends: Backends) -> list[str]:
     spec = AgentSpec.read(document)
     if spec.endpoint is None:
@@ -100,7 +109,8 @@ SECTIONS = {
         Section("models", models.LanguageModel, None, _model),
         Section("agents", Agent, "name", _agent),
         Section("users", EndUser, "id", _self_contained(UserSpec)),
-        Section("tools", models.Tool, "tool_id", _tool),
+        Section("tools", models.Tool, "tool_id", _tool, lambda row: row.type != WORKFLOW),
+        Section("workflows", models.Tool, "tool_id", _workflow, lambda row: row.type == WORKFLOW),
         Section("policies", Policy, "name", _self_contained(PolicySpec)),
     )
 }

@@ -11,6 +11,7 @@ from executor import admission, dispatch, records
 from executor.calls import Call, Outcome
 from executor.errors import error
 from executor.models import DurableCall, Lock, State
+from executor.workflows.tools import WORKFLOW
 from reach_core.jsontext import dumps
 
 
@@ -23,6 +24,8 @@ def end(row: DurableCall, call: Call, outcome: Outcome, *from_states: str, **col
         "ended_at": timezone.now(),
         "due_at": None,
         "approval_key": None,
+        "sealed_secrets": "",
+        "waits_for": "",
         **columns,
     }
     if _frees_its_key(outcome, from_states):
@@ -38,24 +41,35 @@ def end(row: DurableCall, call: Call, outcome: Outcome, *from_states: str, **col
     return True
 
 
-def cancel(call: Call) -> None:
+def cancel(call: Call, *, even_if_started: bool = True) -> None:
+    """A write that is being sent cannot be taken back, and a workflow ends itself."""
     row = DurableCall.objects.filter(pk=call.id).first()
     if row is None:
         return
     unsent = error("cancelled", "The call was cancelled before it was sent.")
     if end(row, call, Outcome(error=unsent), State.AWAITING_APPROVAL, State.QUEUED):
         return
-    if call.is_read:
-        end(row, call, Outcome(error=error("cancelled", "The call was cancelled.")), State.SENDING)
+    if even_if_started and call.goes_on_by != WORKFLOW and (call.is_read or call.goes_on_by):
+        hint = (
+            ""
+            if call.is_read
+            else "The backend may still finish the job. Check before repeating it."
+        )
+        started = error("cancelled", "The call was cancelled after it had started.", hint=hint)
+        end(row, call, Outcome(error=started, unanswered=True), State.SENDING, State.WAITING)
+
+
+def wake_parent(call: Call) -> None:
+    for call_id, queue in DurableCall.objects.filter(pk=call.wakes).values_list("pk", "queue"):
+        dispatch.wake(call_id, queue)
 
 
 def _frees_its_key(outcome: Outcome, from_states: tuple[str, ...]) -> bool:
     """A call that is known to have done nothing may be made again with the same key."""
-    if outcome.error is None:
+    if outcome.error is None or State.WAITING in from_states:
         return False
-    was_sent = State.SENDING in from_states or State.WAITING in from_states
     refused = outcome.error.code in ("invalid_arguments", "permission_denied", "backend_failed")
-    return not was_sent or outcome.error.retryable or refused
+    return State.SENDING not in from_states or outcome.error.retryable or refused
 
 
 def _announce(row: DurableCall, call: Call, outcome: Outcome) -> None:
@@ -66,7 +80,7 @@ def _announce(row: DurableCall, call: Call, outcome: Outcome) -> None:
         *(queued.filter(lock=row.lock)[:1].values_list("pk", "queue") if row.lock else ()),
         *(queued.filter(after=row.pk).values_list("pk", "queue") if call.source == "batch" else ()),
     ]
-    if call.wakes:
-        waiting += DurableCall.objects.filter(pk=call.wakes).values_list("pk", "queue")
     for call_id, queue in waiting:
         dispatch.wake(call_id, queue)
+    if call.wakes:
+        wake_parent(call)

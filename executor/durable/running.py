@@ -8,11 +8,13 @@ from redis import RedisError
 
 from executor import access, admission, attempts, snapshot
 from executor.calls import GRACE_SECONDS, Call, Outcome
-from executor.durable import ending
+from executor.durable import ending, jobs
 from executor.durable.timing import COMMIT_SECONDS
 from executor.errors import Refusal
 from executor.models import DurableCall, Lock, State
 from executor.snapshot import Snapshot
+from executor.workflows import engine
+from executor.workflows.tools import WORKFLOW, WorkflowTool
 from reach_core.processes import process_id
 from reach_core.stores import persistently, release_database
 from registry.tools import Tool
@@ -25,23 +27,49 @@ TAKE_LOCK = f"""
 
 def advance(call_id: str) -> None:
     row = DurableCall.objects.filter(pk=call_id).first()
-    if row is not None and row.state == State.QUEUED:
-        _send(row)
+    if row is None:
+        return
+    if row.state == State.QUEUED:
+        _start(row, row.call())
+    elif row.state == State.WAITING and row.call().goes_on_by == WORKFLOW:
+        engine.advance(call_id)
+    elif row.state == State.WAITING:
+        jobs.poll(row)
 
 
-def _send(row: DurableCall) -> None:
-    call = row.call()
+def _start(row: DurableCall, call: Call) -> None:
     try:
         config, tool = _still_allowed(row, call)
-        if _must_wait_its_turn(row) or not admission.seat(call, tool) or not _claim(row, call):
-            return _park(row, call)
+        may_start = not _must_wait_its_turn(row) and admission.seat(call, tool)
     except Refusal as refusal:
         ending.end(row, call, Outcome(error=refusal.error), State.QUEUED)
-        return None
+        return
+    if may_start and isinstance(tool, WorkflowTool):
+        _begin_workflow(config, row, call, tool)
+    elif may_start and _claim(row, call):
+        _send(config, row, call, tool)
+    else:
+        _park(row, call)
+
+
+def _send(config: Snapshot, row: DurableCall, call: Call, tool: Tool) -> None:
+    if call.wakes and row.decided_by:
+        ending.wake_parent(call)
     release_database()
-    outcome = attempts.perform(config, call, tool)
-    persistently(lambda: ending.end(row, call, outcome, State.SENDING), COMMIT_SECONDS)
-    return None
+    if call.goes_on_by:
+        outcome = jobs.start(config, row, call, tool)
+    else:
+        outcome = attempts.perform(config, call, tool)
+    if outcome:
+        persistently(lambda: ending.end(row, call, outcome, State.SENDING), COMMIT_SECONDS)
+
+
+def _begin_workflow(config: Snapshot, row: DurableCall, call: Call, tool: WorkflowTool) -> None:
+    with transaction.atomic():
+        if _claim(row, call):
+            engine.begin(config, call, tool)
+    admission.unseat(call)
+    engine.advance(call.id)
 
 
 def _still_allowed(row: DurableCall, call: Call) -> tuple[Snapshot, Tool]:

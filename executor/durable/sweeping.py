@@ -8,6 +8,7 @@ from executor.durable import ending
 from executor.durable.timing import RENUDGE_SECONDS, SILENT_SECONDS
 from executor.errors import error
 from executor.models import DurableCall, State
+from executor.workflows.tools import WORKFLOW
 from reach_core import processes
 from reach_core.stores import redis_client
 
@@ -19,7 +20,8 @@ def sweep() -> None:
     renudged = []
     for row in DurableCall.objects.filter(due_at__lte=now).order_by("due_at")[:SWEPT_AT_ONCE]:
         call = row.call()
-        if now >= call.deadline:
+        # A workflow that is out of time still has steps to undo.
+        if now >= call.deadline and (call.goes_on_by, row.state) != (WORKFLOW, State.WAITING):
             ending.end(row, call, _overdue(row, call), row.state)
         else:
             renudged.append(row)

@@ -9,35 +9,16 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Lock",
+            name="CallEvent",
             fields=[
-                ("name", models.TextField(primary_key=True, serialize=False)),
-                ("holder", models.CharField(max_length=32)),
-                ("expires_at", models.FloatField()),
-            ],
-            options={
-                "default_permissions": (),
-            },
-        ),
-        migrations.CreateModel(
-            name="Notice",
-            fields=[
-                ("id", models.CharField(max_length=32, primary_key=True, serialize=False)),
-                ("email", models.TextField(blank=True)),
-                ("message_json", models.BinaryField()),
-                ("attempts", models.IntegerField(default=0)),
-                ("due_at", models.FloatField(db_index=True)),
-            ],
-            options={
-                "default_permissions": (),
-            },
-        ),
-        migrations.CreateModel(
-            name="ShelvedResult",
-            fields=[
-                ("id", models.UUIDField(primary_key=True, serialize=False)),
-                ("standing_json", models.BinaryField()),
-                ("shelved_at", models.DateTimeField(db_index=True)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.IntegerField()),
+                ("outcome_json", models.BinaryField()),
             ],
             options={
                 "default_permissions": (),
@@ -81,6 +62,8 @@ class Migration(migrations.Migration):
                 ("after", models.TextField(blank=True)),
                 ("worker", models.TextField(blank=True)),
                 ("status_url", models.TextField(blank=True)),
+                ("sealed_secrets", models.TextField(blank=True)),
+                ("waits_for", models.TextField(blank=True, verbose_name="waits for")),
                 ("decided_by", models.TextField(blank=True, verbose_name="decided by")),
                 ("note", models.TextField(blank=True, verbose_name="note")),
                 ("created_at", models.DateTimeField(auto_now_add=True, verbose_name="made")),
@@ -94,63 +77,114 @@ class Migration(migrations.Migration):
                     ("resolve_call", "Can record what really happened to an unknown write"),
                 ),
                 "default_permissions": ("view",),
-                "indexes": [
-                    models.Index(
-                        condition=models.Q(("due_at__isnull", False)),
-                        fields=["due_at"],
-                        name="call_due",
-                    ),
-                    models.Index(
-                        condition=models.Q(("state", "queued")),
-                        fields=["lock", "created_at"],
-                        name="call_turn",
-                    ),
-                    models.Index(fields=["ended_at"], name="call_ended"),
-                    models.Index(
-                        condition=models.Q(("status", "unknown")),
-                        fields=["ended_at"],
-                        name="call_unknown",
-                    ),
-                ],
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("idempotency_key__isnull", False)),
-                        fields=("idempotency_key",),
-                        name="call_idempotency_key",
-                    ),
-                    models.UniqueConstraint(
-                        condition=models.Q(("approval_key__isnull", False)),
-                        fields=("approval_key",),
-                        name="call_approval_key",
-                    ),
-                ],
             },
         ),
         migrations.CreateModel(
-            name="CallEvent",
+            name="Lock",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("number", models.IntegerField()),
-                ("outcome_json", models.BinaryField()),
-                (
-                    "call",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="events",
-                        to="executor.durablecall",
-                    ),
-                ),
+                ("name", models.TextField(primary_key=True, serialize=False)),
+                ("holder", models.CharField(max_length=32)),
+                ("expires_at", models.FloatField()),
             ],
             options={
                 "default_permissions": (),
-                "constraints": [
-                    models.UniqueConstraint(fields=("call", "number"), name="call_event_number")
-                ],
             },
+        ),
+        migrations.CreateModel(
+            name="Notice",
+            fields=[
+                ("id", models.CharField(max_length=32, primary_key=True, serialize=False)),
+                ("email", models.TextField(blank=True)),
+                ("message_json", models.BinaryField()),
+                ("attempts", models.IntegerField(default=0)),
+                ("due_at", models.FloatField(db_index=True)),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="ShelvedResult",
+            fields=[
+                ("id", models.UUIDField(primary_key=True, serialize=False)),
+                ("standing_json", models.BinaryField()),
+                ("shelved_at", models.DateTimeField(db_index=True)),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="WorkflowRun",
+            fields=[
+                (
+                    "call",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="executor.durablecall",
+                    ),
+                ),
+                ("progress_json", models.BinaryField()),
+            ],
+            options={
+                "verbose_name": "workflow run",
+                "verbose_name_plural": "workflow runs",
+                "default_permissions": ("view", "change"),
+            },
+        ),
+        migrations.AddIndex(
+            model_name="durablecall",
+            index=models.Index(
+                condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="call_due"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="durablecall",
+            index=models.Index(
+                condition=models.Q(("state", "queued")),
+                fields=["lock", "created_at"],
+                name="call_turn",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="durablecall",
+            index=models.Index(fields=["ended_at"], name="call_ended"),
+        ),
+        migrations.AddIndex(
+            model_name="durablecall",
+            index=models.Index(
+                condition=models.Q(("status", "unknown")), fields=["ended_at"], name="call_unknown"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="durablecall",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("idempotency_key__isnull", False)),
+                fields=("idempotency_key",),
+                name="call_idempotency_key",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="durablecall",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("approval_key__isnull", False)),
+                fields=("approval_key",),
+                name="call_approval_key",
+            ),
+        ),
+        migrations.AddField(
+            model_name="callevent",
+            name="call",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="events",
+                to="executor.durablecall",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="callevent",
+            constraint=models.UniqueConstraint(fields=("call", "number"), name="call_event_number"),
         ),
     ]

@@ -23,7 +23,7 @@ class DurableCall(models.Model):
     state = models.CharField(_("state"), max_length=20, choices=State)
     call_json = models.BinaryField()
     outcome_json = models.BinaryField(null=True)
-    # The outcome's status, once it has ended.
+    # The outcome's status. For a workflow that is open: awaiting_approval, paused or empty.
     status = models.CharField(_("status"), max_length=20, blank=True)
 
     agent = models.TextField(_("agent"))
@@ -41,6 +41,9 @@ class DurableCall(models.Model):
     worker = models.TextField(blank=True)
     # Where a polled job's status is read.
     status_url = models.TextField(blank=True)
+    # What to remove from a job's reports, whichever process receives them.
+    sealed_secrets = models.TextField(blank=True)
+    waits_for = models.TextField(_("waits for"), blank=True)
     # Who approved or rejected it, or recorded what really happened to it, and their words.
     decided_by = models.TextField(_("decided by"), blank=True)
     note = models.TextField(_("note"), blank=True)
@@ -82,7 +85,8 @@ class DurableCall(models.Model):
 
     def standing(self) -> Standing:
         outcome = read_outcome(bytes(self.outcome_json)) if self.outcome_json else None
-        return Standing(self.call(), outcome, self.state == State.AWAITING_APPROVAL)
+        awaiting_approval = State.AWAITING_APPROVAL in (self.state, self.status)
+        return Standing(self.call(), outcome, awaiting_approval, self.waits_for)
 
 
 class Lock(models.Model):

@@ -8,7 +8,7 @@ REACH_CONNECTORS = {
 REACH_CHORES = {
     "audit.journal.drain": 0.4,
     "executor.plain.sweep": 1,
-    "executor.durable.sweeping.sweep": 1,
+    "executor.durable.sweeping.sweep": 0.5,
     "executor.results.shelve": 1,
     "executor.breakers.half_open": 0.5,
     "executor.switches.suspend_runaways": 0.5,

@@ -12,6 +12,7 @@ from pydantic import Field
 from reach_core.jsontext import Document, Json
 from reach_core.specs import Name, Spec, TimeZone, cel, lower_case
 from registry.auth import strategy_for
+from registry.connectors.jobs import PollSpec
 from registry.credentials import CredentialSpec, TlsSpec
 
 Action: TypeAlias = Literal["read", "write", "execute"]
@@ -58,6 +59,8 @@ class Operation(Connection):
         None, alias="async"
     )
     """How the result of a long job arrives."""
+    poll: PollSpec | None = None
+    """How a job's status is asked for. With a callback, it backs that up."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,8 @@ class Request:
     max_rows: int | None = None
     # Takes each piece of progress of a long job, and says whether the call is still wanted.
     progress: Callable[[Json], bool] = lambda data: True
+    # A `Reply.location` from earlier: ask about that job, and start nothing.
+    job: str = ""
 
     def seconds_left(self) -> float:
         return self.deadline - time.time()
@@ -110,6 +115,8 @@ class Reply:
     sources: tuple[str, ...] | None = None
     # Where the backend says that a job's status can be read.
     location: str | None = None
+    # The backend has only accepted the work, as with a 202.
+    unfinished: bool = False
 
     @classmethod
     def attachment(cls, content: bytes, content_type: str) -> "Reply":

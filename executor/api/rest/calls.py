@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 
-from executor import batches, pipeline, results
+from executor import batches, cancelling, pipeline, results
 from executor.api.base import AgentView, Headers, answer, json_response, read
 from executor.api.capacity import room_to_wait
 from executor.api.rest.shapes import BatchReply, BatchRequest, CallRequest, EnvelopeReply, WaitQuery
@@ -70,4 +70,4 @@ class CancelView(AgentView):
     @extend_schema(operation_id="cancel_call", request=None, responses=ENVELOPES)
     def post(self, request: Request, call_id: str) -> HttpResponse:
         """Cancel a call. One that has ended, or a write that is being sent, is left as it is."""
-        return answer(present(results.cancel(self.caller, call_id)))
+        return answer(present(cancelling.cancel(self.caller, call_id)))

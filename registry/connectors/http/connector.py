@@ -1,7 +1,7 @@
 from reach_core.specs import Invalid
 from registry.connectors.base import Connector, Reply, Request, Traits
 from registry.connectors.errors import Lost, Misconfigured, Unreadable
-from registry.connectors.http import requests
+from registry.connectors.http import jobs, requests
 from registry.connectors.http.replies import read_reply
 from registry.connectors.http.settings import HttpConnection, HttpOperation, join_url
 from registry.outbound import HttpClient
@@ -27,15 +27,29 @@ class HttpConnector(Connector[HttpConnection, HttpOperation]):
             never_read=f"{method} changes things" if changes else "",
             action_note=note if method == "POST" else "",
             needs=operation.placeholders,
+            async_modes=("callback", "poll", "sse"),
         )
 
     def connect(self) -> None:
         self.client = HttpClient(self.auth, self.connection.tls, self.connection.max_reply_bytes)
 
     def execute(self, operation: HttpOperation, request: Request) -> Reply:
+        if request.job:
+            url, headers = jobs.trusted(operation, request.job), operation.headers
+            return self._send("GET", requests.HttpRequest(url, headers, None), request)
         built = requests.build(operation, request)
+        if operation.async_ == "sse":
+            built.headers.setdefault("Accept", "text/event-stream")
+        reply = self._send(operation.method, built, request, streams=operation.async_ == "sse")
+        if operation.async_:
+            reply.location = jobs.status_url(operation, request, built.url, reply)
+        return reply
+
+    def _send(
+        self, method: str, built: requests.HttpRequest, request: Request, streams: bool = False
+    ) -> Reply:
         with self.client.request(
-            operation.method,
+            method,
             built.url,
             headers=built.headers,
             body=built.body,
@@ -45,12 +59,16 @@ class HttpConnector(Connector[HttpConnection, HttpOperation]):
             if response.status == 303:
                 return Reply(location=response.headers.get("location"))
             response.raise_for_status()
+            if streams and response.media_type == "text/event-stream":
+                return jobs.follow_stream(response, request)
             try:
-                return read_reply(response)
+                reply = read_reply(response)
             except Lost:
                 if request.read_only:
                     raise
                 raise Unreadable("The backend's reply was cut off.") from None
+            reply.unfinished = response.status == 202
+            return reply
 
     def close(self) -> None:
         self.client.close()

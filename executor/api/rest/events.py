@@ -1,0 +1,71 @@
+"""A call's progress and its end, as server-sent events."""
+
+import time
+from collections.abc import Generator
+from contextlib import suppress
+from itertools import chain
+
+from django.http import StreamingHttpResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+
+from executor import replies, results
+from executor.api.base import AgentAuthentication, AgentView
+from executor.api.capacity import room_to_wait
+from executor.api.rest.shapes import EnvelopeReply
+from executor.durable import events
+from executor.envelopes import present, visible
+from executor.errors import Refusal
+from executor.pipeline import MOST_WAIT_SECONDS
+from policies.callers import Caller
+from reach_core.jsontext import Json, dumps
+from reach_core.stores import STORE_DOWN
+
+
+class EventsView(AgentView):
+    @extend_schema(
+        operation_id="follow_call",
+        responses={(200, "text/event-stream"): str, "default": EnvelopeReply},
+    )
+    def get(self, request: Request, call_id: str) -> StreamingHttpResponse:
+        """`progress` events, then one `result` with the envelope. Resume with Last-Event-ID."""
+        last = request.headers.get("Last-Event-ID", "0")
+        if not last.isdecimal() or len(last) > 9:
+            raise Refusal("invalid_request", "Last-Event-ID must be the id of an earlier event.")
+        stream = _stream(request, self.caller, call_id, int(last))
+        # Up to its first piece the stream may refuse, which can still be an ordinary answer.
+        return StreamingHttpResponse(
+            chain([next(stream)], _until_trouble(stream)),
+            content_type="text/event-stream",
+            headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"},
+        )
+
+
+def _stream(request: Request, caller: Caller, call_id: str, last: int) -> Generator[bytes]:
+    results.own_call(caller, call_id)
+    until = time.time() + MOST_WAIT_SECONDS
+    with room_to_wait(caller), replies.expecting(call_id) as reply:
+        yield b"retry: 1000\n\n"
+        while time.time() < until and not replies.closing.is_set():
+            # The key may have been revoked since the stream began.
+            AgentAuthentication().authenticate(request)
+            reply.follow()
+            standing = results.own_call(caller, call_id)
+            for number, progress in events.since(call_id, last):
+                last, data = number, visible(standing.call, progress)[1].data
+                yield b"id: %d\n" % number + _event("progress", {"status": "running", "data": data})
+            if standing.outcome:
+                yield _event("result", present(standing).document())
+                return
+            reply.wait(results.RECHECK_SECONDS)
+            yield b":\n\n"
+
+
+def _until_trouble(stream: Generator[bytes]) -> Generator[bytes]:
+    """The client then connects again, and is told what is wrong."""
+    with suppress(Refusal, *STORE_DOWN):
+        yield from stream
+
+
+def _event(name: str, data: Json) -> bytes:
+    return b"event: %b\ndata: %b\n\n" % (name.encode(), dumps(data))

@@ -1,0 +1,1 @@
+"""Workflows: steps over tools, each an ordinary call made as the workflow's caller."""
