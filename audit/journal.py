@@ -5,7 +5,7 @@ import logging
 from django.db import transaction
 from redis import RedisError
 
-from audit import chain
+from audit import chain, tallies
 from audit.entries import Entry, read_entry
 from audit.models import ChainHead, Unchained
 from reach_core.jsontext import dumps
@@ -52,7 +52,7 @@ def _drain_batch() -> bool:
         head, _ = ChainHead.objects.select_for_update().get_or_create(pk=1)
         committed = dict(Unchained.objects.order_by("pk").values_list("pk", "entry")[:BATCH])
         written = [*map(bytes, committed.values()), *(fields[b"entry"] for _, fields in streamed)]
-        chain.extend(head, [read_entry(entry) for entry in written])
+        tallies.add(chain.extend(head, [read_entry(entry) for entry in written]))
         Unchained.objects.filter(pk__in=committed).delete()
     # Only after the commit: a crash before this line repeats entries, and the chain skips them.
     if streamed:

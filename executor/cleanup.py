@@ -8,6 +8,7 @@ from django.contrib.sessions.models import Session
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from audit import rollups
 from executor.durable.timing import KEPT_SECONDS
 from executor.models import DurableCall, Lock, ShelvedResult
 from reach_core import processes
@@ -24,6 +25,8 @@ def clean_up() -> None:
     _delete(old_calls.exclude(status="unknown").only("pk"))
     _delete(Lock.objects.filter(expires_at__lt=time.time() - 60))
     _delete(Session.objects.filter(expire_date__lt=now))
+    for old_rollups in rollups.expired():
+        _delete(old_rollups)
     processes.forget_the_dead()
 
 

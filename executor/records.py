@@ -7,7 +7,7 @@ from audit.masking import for_log
 from executor.calls import Call, Outcome
 from policies.decisions import Decision
 from reach_core import keys
-from reach_core.jsontext import Document, Json
+from reach_core.jsontext import Document, Json, dumps
 
 
 def entry_about(call: Call, kind: str, status: str = "", **details: Json) -> Entry:
@@ -85,6 +85,7 @@ def _ending(call: Call, outcome: Outcome) -> Document:
     job_ms = (outcome.finished_at - started_at) * 1000 if call.goes_on_by else 0
     details = {
         "result": for_log(outcome.data).value,
+        "result_bytes": 0 if outcome.data is None else len(dumps(outcome.data)),
         "removed_fields": for_log(outcome.removed).value,
         "attempts": attempts,
         "timings": {

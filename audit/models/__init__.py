@@ -1,3 +1,4 @@
 from audit.models.records import ChainHead, Record, Unchained
+from audit.models.rollups import Rollup, Span
 
-__all__ = ["ChainHead", "Record", "Unchained"]
+__all__ = ["ChainHead", "Record", "Rollup", "Span", "Unchained"]

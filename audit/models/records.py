@@ -1,6 +1,7 @@
 from functools import cached_property
 
 from django.db import models
+from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from audit.constraints import AppendOnly
@@ -35,7 +36,22 @@ class Record(models.Model):
         verbose_name_plural = _("audit records")
         default_permissions = ("view",)
         constraints = (AppendOnly(name="audit_record_append_only"),)
-        indexes = (models.Index(fields=["trace_id"], name="audit_record_trace"),)
+        # Each costs the drainer on every call, except the partial ones, which most calls skip.
+        indexes = (
+            models.Index(fields=["trace_id"], name="audit_record_trace"),
+            models.Index(fields=["at"], name="audit_record_at"),
+            models.Index(fields=["agent", "at"], name="audit_record_agent"),
+            models.Index(fields=["tool_id", "at"], name="audit_record_tool"),
+            models.Index(fields=["user", "at"], condition=~Q(user=""), name="audit_record_user"),
+            models.Index(
+                fields=["kind", "at"], condition=~Q(kind="call"), name="audit_record_kind"
+            ),
+            models.Index(
+                fields=["status", "at"], condition=~Q(status="success"), name="audit_record_status"
+            ),
+            # A call's final record is found by its record_id.
+            models.Index(fields=["call_id"], condition=~Q(kind="call"), name="audit_record_call"),
+        )
 
     def __str__(self) -> str:
         return f"{self.kind} {self.seq}"

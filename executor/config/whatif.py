@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from audit.access import visible_records
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from audit.access import visible_records
 from audit.masking import MASK
 from audit.models import Record
 from executor import access

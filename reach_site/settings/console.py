@@ -1,3 +1,74 @@
 """The admin's look and its menu."""
 
-UNFOLD = {"SITE_TITLE": "Agent-Reach", "SITE_HEADER": "Agent-Reach", "SITE_URL": None}
+from django.utils.translation import gettext_lazy as _
+
+from reach_site.console.entries import ModelList, Page
+
+# An entry is shown to those who may open it. A registered model that is not named comes last.
+REACH_MENU = [
+    ("", [Page(_("Dashboard"), "space_dashboard", "admin:index")]),
+    (
+        _("Activity"),
+        [
+            ModelList(_("Audit log"), "receipt_long", "audit.Record"),
+        ],
+    ),
+    (
+        _("Tools"),
+        [
+            ModelList(_("Tools"), "build", "registry.Tool"),
+            ModelList(_("Connectors"), "cable", "registry.Connector"),
+            ModelList(_("Credentials"), "key", "registry.Credential"),
+            ModelList(_("Models"), "neurology", "registry.LanguageModel"),
+        ],
+    ),
+    (
+        _("Access"),
+        [
+            ModelList(_("Agents"), "smart_toy", "policies.Agent"),
+            ModelList(_("Users"), "person", "policies.EndUser"),
+            ModelList(_("Policies"), "policy", "policies.Policy"),
+        ],
+    ),
+    (
+        _("Staff"),
+        [
+            ModelList(_("Members"), "badge", "auth.User"),
+            ModelList(_("Groups"), "groups", "auth.Group"),
+            ModelList(_("Tokens"), "token", "policies.StaffToken"),
+        ],
+    ),
+]
+
+UNFOLD = {
+    "SITE_TITLE": "Agent-Reach",
+    "SITE_HEADER": "Agent-Reach",
+    "SITE_URL": None,
+    "SITE_SYMBOL": "hub",
+    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": "/static/console/icon.svg"}],
+    "STYLES": ["/static/console/console.css"],
+    "SIDEBAR": {"navigation": "reach_site.console.menu.navigation"},
+    "COLORS": {
+        "primary": {
+            "50": "oklch(96.5% .018 272)",
+            "100": "oklch(93% .034 272)",
+            "200": "oklch(87% .065 273)",
+            "300": "oklch(79% .11 274)",
+            "400": "oklch(71% .15 275)",
+            "500": "oklch(65% .18 276)",
+            "600": "oklch(52% .22 276)",
+            "700": "oklch(46% .21 276)",
+            "800": "oklch(40% .18 277)",
+            "900": "oklch(36% .14 278)",
+            "950": "oklch(26% .09 280)",
+        }
+    },
+}
+
+# Nothing is loaded from or sent to another origin, and no script written into a page runs.
+# Unfold's Alpine.js needs eval, and its theme is an inline style.
+REACH_CONTENT_SECURITY_POLICY = (
+    "default-src 'self'; script-src 'self' 'unsafe-eval'; style-src 'self' 'unsafe-inline'; "
+    "img-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'self'; "
+    "frame-ancestors 'none'"
+)

@@ -1,0 +1,30 @@
+"""Two versions of a document, side by side."""
+
+from difflib import SequenceMatcher
+from itertools import zip_longest
+from typing import NamedTuple
+
+import msgspec
+
+from reach_core.jsontext import Json, dumps
+
+
+class Line(NamedTuple):
+    before: str | None
+    after: str | None
+    changed: bool
+
+
+def side_by_side(before: Json, after: Json) -> list[Line]:
+    old, new = _lines(before), _lines(after)
+    # A line has not changed just because another now follows it.
+    matcher = SequenceMatcher(None, *([line.rstrip(",") for line in side] for side in (old, new)))
+    return [
+        Line(left, right, change != "equal")
+        for change, old_from, old_to, new_from, new_to in matcher.get_opcodes()
+        for left, right in zip_longest(old[old_from:old_to], new[new_from:new_to])
+    ]
+
+
+def _lines(value: Json) -> list[str]:
+    return [] if value is None else msgspec.json.format(dumps(value)).decode().split("\n")

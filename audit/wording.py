@@ -1,0 +1,65 @@
+"""What the console calls kinds, statuses and durations."""
+
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+KINDS = {
+    "call": _("Call"),
+    "model": _("Model round"),
+    "wait": _("Wait"),
+    "approval": _("Approval"),
+    "resolution": _("Resolution"),
+    "replay": _("Repeated call"),
+    "rerun": _("Run again"),
+    "session": _("Session"),
+    "login": _("Login"),
+    "config": _("Configuration"),
+    "alert": _("Alert"),
+    "export": _("Export"),
+    "prune": _("Pruning"),
+}
+
+# Each status with its name, and the tone of its badge.
+STATUSES = {
+    "success": (_("Success"), "good"),
+    "error": (_("Error"), "bad"),
+    "timeout": (_("Timeout"), "bad"),
+    "unknown": (_("Unknown"), "bad"),
+    "denied": (_("Denied"), "warn"),
+    "cancelled": (_("Cancelled"), "plain"),
+    "pending": (_("Pending"), "info"),
+    "awaiting_approval": (_("Awaiting approval"), "info"),
+    "approved": (_("Approved"), "good"),
+    "rejected": (_("Rejected"), "warn"),
+    "created": (_("Created"), "plain"),
+    "changed": (_("Changed"), "plain"),
+    "deleted": (_("Deleted"), "plain"),
+}
+
+
+def kind_name(kind: str) -> str:
+    return str(KINDS.get(kind, kind))
+
+
+def status_name(status: str) -> str:
+    return str(STATUSES[status][0]) if status in STATUSES else status.replace("_", " ")
+
+
+def status_tone(status: str) -> str:
+    return STATUSES[status][1] if status in STATUSES else "plain"
+
+
+def units() -> list[tuple[int, str]]:
+    """Units of time in milliseconds, largest first, with their names."""
+    return [
+        (86_400_000, gettext("d")),
+        (3_600_000, gettext("h")),
+        (60_000, gettext("min")),
+        (1000, gettext("s")),
+        (1, gettext("ms")),
+    ]
+
+
+def duration(ms: float) -> str:
+    size, name = next((unit for unit in units() if ms >= unit[0]), units()[-1])
+    return f"{round(ms / size, 1 if ms < 100 * size else 0):g} {name}"

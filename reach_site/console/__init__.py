@@ -1,0 +1,1 @@
+"""The parts of the console that span every app: the menu and the dashboard."""
