@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from functools import lru_cache
 from html import escape
 from urllib.parse import quote, quote_plus
@@ -25,10 +26,16 @@ def scrub(value: Json, secrets: Collection[str]) -> Json:
 
 
 def attachment_holds(data: Json, secrets: Collection[str]) -> bool:
-    content = base64.b64decode(data["attachment"]["base64"])
-    return any(
-        secret.encode() in content for secret in secrets if len(secret) >= DISTINCTIVE_LENGTH
-    )
+    """For an attachment, or for a reply in parts of which some are attachments."""
+    match data:
+        case {"parts": list(parts)}:
+            return any(attachment_holds(part, secrets) for part in parts)
+        case {"attachment": {"base64": str(encoded)}}:
+            with suppress(ValueError):
+                content = base64.b64decode(encoded)
+                distinctive = (each for each in secrets if len(each) >= DISTINCTIVE_LENGTH)
+                return any(secret.encode() in content for secret in distinctive)
+    return False
 
 
 @lru_cache(maxsize=1024)

@@ -83,7 +83,9 @@ class Tool:
             return stated
         if latency_ms := self.spec.expected_latency_ms:
             return max(LEAST_DERIVED_SECONDS, LATENCY_MULTIPLE * latency_ms / 1000)
-        return DEFAULT_JOB_SECONDS if self.operation.async_ else DEFAULT_SECONDS
+        return (
+            DEFAULT_JOB_SECONDS if self.operation.async_ else self.traits.seconds or DEFAULT_SECONDS
+        )
 
     @cached_property
     def input_schema(self) -> Document:

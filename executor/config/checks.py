@@ -3,7 +3,11 @@
 from collections.abc import Callable, Iterable
 
 from executor.config.plans import Plan
+from executor.delegation.checks import called_agents_have_endpoints
 from executor.workflows.checks import check_workflows
 from reach_core.specs import Problem
 
-CHECKS: tuple[Callable[[Plan], Iterable[Problem]], ...] = (check_workflows,)
+CHECKS: tuple[Callable[[Plan], Iterable[Problem]], ...] = (
+    check_workflows,
+    called_agents_have_endpoints,
+)

@@ -2,6 +2,7 @@
 
 REACH_CONNECTORS = {
     "http": "registry.connectors.http.connector:HttpConnector",
+    "agent": "executor.delegation.connector:AgentConnector",
 }
 
 # What beat runs, and every how many seconds. Each must be safe to run twice at once.

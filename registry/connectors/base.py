@@ -79,6 +79,8 @@ class Traits:
     needs: tuple[str, ...] = ()
     # Which values of `async` the connector supports.
     async_modes: tuple[str, ...] = ()
+    # The tool's deadline unless it states one, for a kind of backend that is slow.
+    seconds: float | None = None
 
 
 @dataclass(slots=True, kw_only=True)
