@@ -18,6 +18,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--crash-calls", type=int, default=700, help="how long the crash test runs")
+    parser.addoption("--crash-seed", type=int, default=1)
+
+
 @pytest.fixture(scope="session")
 def gateway(django_db_blocker):
     """The running product. This process shares its database, and may use the ORM on it."""
