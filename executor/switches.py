@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from audit.changes import record_change
+from executor import notices
 from policies.models import Agent
 from reach_core.jsontext import dumps, loads
 from reach_core.keys import new_id
@@ -35,8 +36,20 @@ def suspend_runaways() -> None:
     for agent in Agent.objects.filter(pk__in=tripped, suspended_reason="") if tripped else ():
         with changing_configuration():
             # Read again under the lock, in case ops have just resumed it.
-            if reason := redis_client().hget(runaways, agent.pk):
+            agent.refresh_from_db()
+            if not agent.suspended_reason and (reason := redis_client().hget(runaways, agent.pk)):
                 _set(agent, "the gateway", "suspended_reason", reason.decode())
+                _announce(agent)
+
+
+def _announce(agent: Agent) -> None:
+    then = "is suspended" if agent.profile.runaway.then == "suspend" else "now needs approval"
+    notices.notify(
+        "agent.suspended",
+        f"{agent.name} {then}: {agent.suspended_reason}.",
+        {"agent": agent.name, "reason": agent.suspended_reason, "then": agent.profile.runaway.then},
+        f"/admin/policies/agent/{agent.pk}/change/",
+    )
 
 
 def _set(row: Agent | Tool, author: str, field: str, value: object) -> None:

@@ -62,7 +62,20 @@ class Rulebook:
         return True
 
     def naming(self, principals: tuple[str, ...], names: tuple[str, ...]) -> list[Rule]:
-        positions = self._of_principals(principals) & self._of_resource(names)
+        return self._at(self._of_principals(principals) & self._of_resource(names))
+
+    def binding(self, principals: tuple[str, ...]) -> list[Rule]:
+        """A caller's rules, whatever they are about."""
+        return self._at(self._of_principals(principals))
+
+    def about(self, target: Target) -> list[Rule]:
+        """The rules that name a target, whoever they are for."""
+        return self._at(self._of_resource(target.names))
+
+    def covering(self, target: Target) -> list[Rule]:
+        return [rule for rule in self.about(target) if target.action in rule.actions]
+
+    def _at(self, positions: frozenset[int]) -> list[Rule]:
         return [self.rules[position] for position in sorted(positions)]
 
     def _decide_if_unconditional(

@@ -42,6 +42,10 @@ class Rule:
     approval: bool
 
     @property
+    def policy(self) -> str:
+        return self.name.rpartition("#")[0]
+
+    @property
     def conditional(self) -> bool:
         return self.when is not None or self.window is not None
 

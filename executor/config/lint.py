@@ -1,0 +1,188 @@
+"""Notes on rules that are valid, and probably do not do what their author meant."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+
+from executor.config.plans import Plan
+from executor.snapshot import Snapshot
+from policies.filtering import common_fields
+from policies.models import Policy
+from policies.patterns import matches
+from policies.rulebook import Target
+from policies.rules import Rule
+from reach_core.jsontext import Json
+from reach_core.specs import Invalid, Path, Problem
+from reach_core.words import did_you_mean
+from registry import models
+from registry.tools import Tool
+
+MOST_NOTES = 50
+MOST_TOOLS_EXAMINED = 200
+STRING_LITERAL = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+ARGUMENT = re.compile(
+    rf"""{STRING_LITERAL}|(?P<harmless>\b(?:has|size)\(\s*)?\bargs"""
+    r"""(?P<path>(?:\.\??\w+\b(?!\s*\()|\[\??(?:"[^"]*"|'[^']*'|\d+)\])+)(?P<size>\.size\(\))?"""
+)
+PREFIX = re.compile(r"\w+:(//)?")
+CLOSED_TYPES = {"integer", "number", "boolean", "null"}
+
+
+def lint_rules(plan: Plan) -> Iterable[Problem]:
+    """Of the policies that change, and of those that named a tool that changes."""
+    names = {change.name for change in plan.changes if isinstance(change.after, Policy)}
+    edited = set(names)
+    for config in (plan.before, plan.after):
+        for change in plan.changes:
+            if change.section.model is models.Tool and (tool := config.tools.get(change.name)):
+                names |= {rule.policy for rule in plan.after.rulebook.about(tool)}
+    linter, earlier = Linter(plan.after), Linter(plan.before)
+    notes: list[Problem] = []
+    for name in sorted(names):
+        policy = plan.after.rows[Policy][name]
+        found = list(islice(linter.notes(policy), MOST_NOTES))
+        known = set(earlier.notes(policy)) if found and name not in edited else set()
+        notes += [note for note in found if note not in known]
+        if len(notes) >= MOST_NOTES:
+            break
+    return notes
+
+
+def policy_notes(config: Snapshot, policy: Policy) -> list[Problem]:
+    return list(islice(Linter(config).notes(policy), MOST_NOTES))
+
+
+class Linter:
+    def __init__(self, config: Snapshot) -> None:
+        self.config = config
+
+    def notes(self, policy: Policy) -> Iterator[Problem]:
+        for position, rule in enumerate(policy.rules):
+            at: Path = ("policies", policy.name, "permissions", position)
+            found = {pattern: self._named(pattern) for pattern in rule.resources}
+            for pattern, targets in found.items():
+                if not targets and pattern != "*":
+                    message = f"{pattern!r} matches no tool.{self._nearest(pattern)}"
+                    yield Problem((*at, "resource"), message)
+            named = [target for targets in found.values() for target in targets]
+            covered = [target for target in named if target.action in rule.actions]
+            if named and not covered:
+                message = (
+                    f"It covers only {' and '.join(sorted(rule.actions))}, so it matches no tool: "
+                    f"the action of {named[0].names[0]} is {named[0].action}."
+                )
+                yield Problem((*at, "action"), message)
+            tools = [each for each in covered[:MOST_TOOLS_EXAMINED] if isinstance(each, Tool)]
+            yield from (Problem((*at, "when"), note) for note in _of_condition(rule, tools))
+            yield from (Problem((*at, "field_filter"), n) for n in self._of_filter(rule, tools))
+
+    def _named(self, pattern: str) -> list[Target]:
+        if "*" not in pattern:
+            return self._by_name.get(pattern, [])
+        # Sorted, the names that share the pattern's fixed start are side by side.
+        start, found = pattern.partition("*")[0], []
+        for position in range(bisect_left(self._names, start), len(self._names)):
+            if not (name := self._names[position]).startswith(start):
+                break
+            found += self._by_name[name] if matches(pattern, name) else []
+        return found
+
+    def _nearest(self, pattern: str) -> str:
+        for prefix in self._prefixes:
+            if self._named(prefix + pattern):
+                return f" Did you mean {prefix + pattern!r}?"
+        return did_you_mean(pattern, self._names)
+
+    def _of_filter(self, rule: Rule, tools: list[Tool]) -> Iterator[str]:
+        fields = rule.field_filter
+        if fields is None or not rule.allowed:
+            return
+        if not fields:
+            yield "This filter keeps nothing."
+            return
+        for tool in tools:
+            schema = tool.row.document().get("output_schema")
+            if all(_schema_at(schema, field.split(".")) is False for field in fields):
+                yield f"This filter keeps nothing of {tool.tool_id}, by its output_schema."
+                return
+            for other in self.config.rulebook.naming(rule.principals, tool.names):
+                applies = other.field_filter and tool.action in other.actions and other.enforced
+                if applies and not common_fields(fields, other.field_filter):
+                    yield (
+                        f"Filters intersect, so with rule {other.name} this one keeps nothing "
+                        f"of {tool.tool_id}."
+                    )
+                    return
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Target]]:
+        found: dict[str, list[Target]] = defaultdict(list)
+        for target in self.config.targets():
+            for name in target.names:
+                found[name].append(target)
+        return dict(found)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return sorted(self._by_name)
+
+    @cached_property
+    def _prefixes(self) -> list[str]:
+        """Such as crm:// and tag:."""
+        return sorted({found[0] for name in self._names if (found := PREFIX.match(name))})
+
+
+def _of_condition(rule: Rule, tools: list[Tool]) -> Iterator[str]:
+    if rule.when is None or (rule.allowed and not rule.approval):
+        return
+    paths = {
+        tuple(re.findall(r"""[^.?\[\]"']+""", found["path"]))
+        for found in ARGUMENT.finditer(rule.when)
+        if found["path"] and not found["harmless"] and not found["size"]
+    }
+    for path in sorted(paths):
+        if tool := next((tool for tool in tools if _is_free_text(tool, path)), None):
+            yield (
+                f"args.{'.'.join(path)} is free text in {tool.tool_id}, so another spelling would "
+                f"pass this {'approval' if rule.allowed else 'denial'}. Give the argument an enum, "
+                "or allow only the values that are safe."
+            )
+
+
+def _is_free_text(tool: Tool, path: tuple[str, ...]) -> bool:
+    try:
+        schema = _schema_at(tool.input_schema, path)
+    except Invalid:
+        return False
+    return path[0] not in tool.spec.inject and schema is not False and not _is_closed(schema)
+
+
+def _is_closed(schema: Json) -> bool:
+    """Whether each value has only one spelling."""
+    if not isinstance(schema, dict):
+        return False
+    if choices := schema.get("anyOf") or schema.get("oneOf"):
+        return all(map(_is_closed, choices))
+    if "items" in schema:
+        return _is_closed(schema["items"])
+    kinds = schema.get("type", "any")
+    is_plain = set(kinds if isinstance(kinds, list) else [kinds]) <= CLOSED_TYPES
+    return is_plain or "enum" in schema or "const" in schema
+
+
+def _schema_at(schema: Json, path: Iterable[str]) -> Json:
+    """False if the schema lists other fields only, and None if it does not tell."""
+    for name in path:
+        while isinstance(schema, dict) and "items" in schema:
+            schema = schema["items"]
+        if name.isdecimal():
+            continue
+        if not isinstance(schema, dict) or "properties" not in schema:
+            return None
+        if name not in schema["properties"]:
+            return None if schema.get("additionalProperties") else False
+        schema = schema["properties"][name]
+    return schema
