@@ -65,10 +65,13 @@ class Configured(models.Model):
 def restore_secrets(document: Document, secrets: dict[Path, str]) -> Document:
     """Put each secret back, in place, where the document says KEPT."""
     for path, secret in secrets.items():
-        holder = _holder(document, path)
-        if holder.get(str(path[-1])) == KEPT:
-            holder[str(path[-1])] = secret
+        if is_kept(document, path):
+            _holder(document, path)[str(path[-1])] = secret
     return document
+
+
+def is_kept(document: Document, path: Path) -> bool:
+    return _holder(document, path).get(str(path[-1])) == KEPT
 
 
 def _holder(document: Document, path: Path) -> Document:

@@ -4,6 +4,7 @@ from audit.changes import record_change
 from executor import snapshot
 from executor.config.planning import plan
 from executor.config.plans import Author, Change, Edits, Plan
+from policies import staff
 from policies.models import Agent
 from registry.models import Tool
 from registry.versions import changing_configuration
@@ -36,6 +37,9 @@ def _save(change: Change, author: Author) -> None:
         agent=row.name if isinstance(row, Agent) else "",
         tool_ref=row.pk if isinstance(row, Tool) else 0,
     )
+    if change.before is None and author.user:
+        staff.give_to_creator(author.user, row)
     if change.after is None:
+        staff.forget_rights_on(row)
         # The row itself belongs to a snapshot that calls may still be using.
         change.section.model._default_manager.filter(pk=row.pk).delete()

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterable
 
+from executor.config.lint import lint_rules
 from executor.config.plans import Plan
+from executor.config.rights import check_rights
 from executor.delegation.checks import called_agents_have_endpoints
 from executor.workflows.checks import check_workflows
 from reach_core.specs import Problem
 
 CHECKS: tuple[Callable[[Plan], Iterable[Problem]], ...] = (
+    check_rights,
+    lint_rules,
     check_workflows,
     called_agents_have_endpoints,
 )

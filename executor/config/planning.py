@@ -10,7 +10,7 @@ from executor.config.plans import Author, Change, Edits, Plan
 from executor.config.sections import SECTIONS, Section
 from executor.snapshot import Snapshot
 from policies.models import Policy
-from reach_core.configured import Configured, restore_secrets
+from reach_core.configured import Configured, is_kept, restore_secrets
 from reach_core.jsontext import Document, dumps, loads
 from reach_core.specs import KEPT, Invalid, Problem, inside
 from registry import models
@@ -87,7 +87,8 @@ class _Planner:
                 f"A secret reads {KEPT} and none is stored. Calls fail until it is set.",
             ]
         self.notes += [Problem((section.name, name), note) for note in notes]
-        self.changes.append(Change(section, name, old, new))
+        entered = frozenset(path for path in new.secrets() if not is_kept(document, path))
+        self.changes.append(Change(section, name, old, new, entered))
         rows[name] = new
 
     def _dependents(self, section: Section) -> Iterator[tuple[str, Document]]:

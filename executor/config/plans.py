@@ -9,7 +9,7 @@ from executor.config.sections import Section
 from executor.snapshot import Snapshot
 from reach_core.configured import Configured
 from reach_core.jsontext import Document
-from reach_core.specs import Problem
+from reach_core.specs import Path, Problem
 
 # For each section, documents by name. None removes the entry.
 Edits: TypeAlias = dict[str, dict[str, Document | None]]
@@ -31,6 +31,8 @@ class Change:
     name: str
     before: Configured | None
     after: Configured | None
+    # Where the author gave a secret, and did not keep the stored one.
+    entered: frozenset[Path] = frozenset()
 
     @property
     def verb(self) -> str:

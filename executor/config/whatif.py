@@ -103,7 +103,7 @@ def _recent_calls(plan: Plan) -> QuerySet[Record]:
     if rules := list(_changed_rules(plan)):
         touched |= _named_by(rules, plan.before)
     recent = records.filter(touched, kind__in=("call", "model"), at__gte=timezone.now() - RECENT)
-    return recent.exclude(error_code__in=NEVER_DECIDED).order_by("-seq")[:MOST_CALLS]
+    return recent.exclude(error_code__in=NEVER_DECIDED).order_by("-at")[:MOST_CALLS]
 
 
 def _changed_rules(plan: Plan) -> Iterator[Rule]:

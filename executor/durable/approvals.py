@@ -121,6 +121,6 @@ def _take(call_id: str, user: User, verdict: str, reason: str) -> tuple[DurableC
             else _("This call is not waiting for approval.")
         )
     call = row.call()
-    about = {"by": user.username, "reason": for_log(reason).value, "version": call.tool_version}
+    about = {"author": user.username, "reason": for_log(reason).value, "version": call.tool_version}
     journal.commit(records.entry_about(call, "approval", verdict, **about))
     return row, call

@@ -9,6 +9,7 @@ from redis import RedisError
 from audit import journal
 from executor import admission, arguments, dispatch, records
 from executor.calls import Ask, Call, Standing
+from executor.durable import approvals
 from executor.durable.timing import RENUDGE_SECONDS
 from executor.errors import Refusal
 from executor.models import DurableCall, State
@@ -115,6 +116,7 @@ def _insert(row: DurableCall, call: Call) -> Standing:
             row.save(force_insert=True)
             details = records.request_details(call)
             journal.commit(records.entry_about(call, "wait", row.state, **details))
+            approvals.announce(call)
         return Standing(call, awaiting_approval=True)
     except IntegrityError:
         # A twin was filed between the look-up and now.

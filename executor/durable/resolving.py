@@ -12,7 +12,7 @@ from executor import dispatch, records
 from executor.calls import Outcome
 from executor.durable.approvals import TooLate, calls_within
 from executor.errors import error
-from executor.models import DurableCall
+from executor.models import DurableCall, Lock
 from policies import staff
 from reach_core.jsontext import dumps
 from reach_core.words import storable
@@ -46,7 +46,8 @@ def resolve(call_id: str, user: User, *, happened: bool, note: str = "") -> None
             # It is kept, and its key with it, for as long as a call that has just ended.
             ended_at=timezone.now(),
         )
-        about = {"by": user.username, "happened": happened, "note": for_log(note).value}
+        Lock.objects.filter(name=row.lock, holder=row.pk).delete()
+        about = {"author": user.username, "happened": happened, "note": for_log(note).value}
         journal.commit(records.entry_about(call, "resolution", outcome.status, **about))
     for waiting in DurableCall.objects.filter(pk=call.wakes).values_list("pk", "queue"):
         dispatch.wake(*waiting)

@@ -183,6 +183,32 @@ class Migration(migrations.Migration):
                 to="executor.durablecall",
             ),
         ),
+        migrations.CreateModel(
+            name="Approval",
+            fields=[],
+            options={
+                "verbose_name": "approval",
+                "verbose_name_plural": "approvals",
+                "proxy": True,
+                "default_permissions": (),
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("executor.durablecall",),
+        ),
+        migrations.CreateModel(
+            name="UnknownWrite",
+            fields=[],
+            options={
+                "verbose_name": "unknown write",
+                "verbose_name_plural": "unknown writes",
+                "proxy": True,
+                "default_permissions": (),
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("executor.durablecall",),
+        ),
         migrations.AddConstraint(
             model_name="callevent",
             constraint=models.UniqueConstraint(fields=("call", "number"), name="call_event_number"),

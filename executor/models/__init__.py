@@ -1,5 +1,16 @@
 from executor.models.calls import CallEvent, DurableCall, Lock, ShelvedResult, State
 from executor.models.notices import Notice
+from executor.models.queues import Approval, UnknownWrite
 from executor.models.workflows import WorkflowRun
 
-__all__ = ["CallEvent", "DurableCall", "Lock", "Notice", "ShelvedResult", "State", "WorkflowRun"]
+__all__ = [
+    "Approval",
+    "CallEvent",
+    "DurableCall",
+    "Lock",
+    "Notice",
+    "ShelvedResult",
+    "State",
+    "UnknownWrite",
+    "WorkflowRun",
+]

@@ -8,6 +8,7 @@ from executor.config.documents import with_pruning
 from executor.config.files import FileError, Files
 from executor.config.planning import plan
 from executor.config.plans import COMMAND_LINE
+from executor.config.whatif import what_if
 from reach_core.commands import ReachCommand
 from reach_core.specs import Invalid
 
@@ -42,4 +43,6 @@ class Command(ReachCommand):
         if not planned.changes:
             self.stdout.write("No changes.")
         elif options["dry_run"]:
+            for line in what_if(planned).lines():
+                self.stdout.write(line)
             self.stdout.write("This was a dry run: nothing was saved.")
