@@ -7,7 +7,7 @@ from django.conf import settings
 from redis import RedisError
 
 from audit import journal
-from executor import access, dispatch, lua, records, snapshot
+from executor import access, budgets, dispatch, lua, records, snapshot
 from executor.calls import GRACE_SECONDS, Call, Outcome, Standing
 from executor.errors import Refusal
 from executor.snapshot import Snapshot
@@ -37,6 +37,9 @@ def admit(
     held: bool = False,
 ) -> None:
     """A call that is `held` for approval counts against rate limits, and takes no seat yet."""
+    # A workflow's steps go on, since only its own result reaches the session.
+    if call.source != "workflow":
+        budgets.require_tokens(call.caller)
     runaway = config.directory.agent(call.caller).profile.runaway
     terms = _seat_terms(call, tool) | {
         "agent": str(call.caller.agent_ref),

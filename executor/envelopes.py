@@ -5,10 +5,10 @@ import time
 
 import msgspec
 
-from executor import access, outcomes, records, snapshot
+from executor import access, budgets, condensing, outcomes, records, snapshot
 from executor.calls import Call, Outcome, Shape, Standing
 from executor.errors import Error, Refusal
-from executor.shaping import shape_result
+from executor.shaping import Shaped, shape_result
 from policies.decisions import Limits
 from reach_core.jsontext import Document, Json
 from registry.tools import Tool
@@ -67,7 +67,10 @@ def present(standing: Standing, shape: Shape | None = None, *, first: str = "") 
         return _envelope(
             call, outcome, outcome.status, outcome.error.message if outcome.error else ""
         )
-    shaped = shape_result(call, tool, outcome, shape or call.shape)
+    return succeeded(call, outcome, _shaped(call, tool, outcome, shape or call.shape))
+
+
+def succeeded(call: Call, outcome: Outcome, shaped: Shaped) -> Envelope:
     envelope = _envelope(call, outcome, outcome.status, shaped.summary)
     envelope.data, envelope.truncated = shaped.data, shaped.truncated
     return envelope
@@ -92,6 +95,17 @@ def visible(
         narrowed = Refusal("permission_denied", "The rules for one of its steps have changed.")
         return _without_content(tool, outcome, narrowed)
     return tool, outcomes.restrict(outcome, decision.limits)
+
+
+def _shaped(call: Call, tool: Tool, outcome: Outcome, shape: Shape) -> Shaped:
+    def within(tokens: int) -> Shaped:
+        shaped = shape_result(call, tool, outcome, shape.fields, tokens)
+        # Whoever names fields wants their exact values.
+        if shaped.truncated and not shape.fields:
+            return condensing.condense(call, tool, outcome, shaped, tokens)
+        return shaped
+
+    return budgets.spend(call.caller, shape.max_tokens, within, is_write=not call.is_read)
 
 
 def _is_as_visible(config: snapshot.Snapshot, step: Call) -> bool:

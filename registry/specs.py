@@ -48,6 +48,8 @@ class CallableSpec(Spec):
     """Arguments that the gateway sets, in CEL. A model can neither see nor give them."""
     summary: str | None = Field(None, max_length=1000)
     """One line, with {placeholders} from the arguments and the filtered result."""
+    summary_model: Line | None = None
+    """A small model that summarises a result too large for the budget. Otherwise it is trimmed."""
     hints: dict[str, str] = {}
     """What the model should do next, by the backend's status or by error code."""
     expected_latency_ms: int | None = Field(None, gt=0)

@@ -3,7 +3,7 @@
 from django.urls import re_path
 
 from executor.api import callbacks
-from executor.api.rest import calls, events, sessions, tools
+from executor.api.rest import calls, events, pages, sessions, tools
 
 CALL = r"^api/v1/calls/(?P<call_id>[^/]+)"
 
@@ -11,6 +11,7 @@ urlpatterns = [
     re_path(r"^api/v1/tools/(?P<tool_id>[^/]+)/call/?$", calls.ToolCallView.as_view()),
     re_path(r"^api/v1/calls/?$", calls.BatchView.as_view()),
     re_path(rf"{CALL}/?$", calls.CallView.as_view()),
+    re_path(rf"{CALL}/result/?$", pages.ResultView.as_view()),
     re_path(rf"{CALL}/cancel/?$", calls.CancelView.as_view()),
     re_path(rf"{CALL}/events/?$", events.EventsView.as_view()),
     re_path(r"^callbacks/(?P<token>[^/]+)/?$", callbacks.CallbackView.as_view()),

@@ -85,11 +85,18 @@ class ErrorReply(Spec):
 
 
 class TruncatedReply(Spec):
-    shown: Any
-    available: Any
+    shown: int
+    """How many items, rows or characters of the result's main part are in data."""
+    available: int
+    """How many can be paged through."""
     more: bool
     """Whether the backend holds more still."""
     hint: str
+    next_offset: int | None
+    cuts: list[dict[str, Any]]
+    """Each part that is incomplete, by its path."""
+    summarised_by: str | None = None
+    """The model whose summary stands in place of the result."""
 
 
 class EnvelopeReply(Spec):
