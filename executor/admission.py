@@ -30,22 +30,25 @@ class NeedsApproval(Exception):
 def admit(
     config: Snapshot,
     call: Call,
-    tool: Tool,
+    tool: Tool | None,
     *,
     intent: bytes | None = None,
     queued: bool = False,
     held: bool = False,
 ) -> None:
-    """A call that is `held` for approval counts against rate limits, and takes no seat yet."""
+    """A call that is `held` for approval counts against rate limits, and takes no seat yet.
+
+    Nor does a request to a model, which has no tool.
+    """
     # A workflow's steps go on, since only its own result reaches the session.
     if call.source != "workflow":
         budgets.require_tokens(call.caller)
     runaway = config.directory.agent(call.caller).profile.runaway
-    terms = _seat_terms(call, tool) | {
+    terms = (_seat_terms(call, tool) if tool else {"id": call.id}) | {
         "agent": str(call.caller.agent_ref),
         "limits": [_limit(each.counter, each.calls, each.seconds) for each in _rate_limits(call)],
-        "held": held,
-        "suspends": runaway.then == "suspend",
+        "held": held or tool is None,
+        "suspends": runaway.then == "suspend" or tool is None,
         "journal_entries": settings.REACH_JOURNAL_LIMIT,
         "journal_bytes": JOURNAL_BYTES,
     }

@@ -1,7 +1,7 @@
 """Requests to a configured model. Its secret is scrubbed from whatever comes back."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
@@ -26,6 +26,8 @@ CHAT_PATH = "chat/completions"
 # A stream wraps each token in a few hundred bytes.
 MOST_REPLY_BYTES = 64 * 2**20
 MOST_REASON_CHARACTERS = 1000
+# Stands for the line that ends a Chat Completions stream.
+DONE: Document = {}
 
 
 def request(
@@ -35,7 +37,7 @@ def request(
     *,
     seconds: float | None = None,
     headers: dict[str, str] | None = None,
-) -> Iterator[Document]:
+) -> Generator[Document, None, None]:
     """The model's reply, or each event of it if it streams. Raises a `Refusal` if it fails."""
     spec = model.spec
     address, mark, query = spec.base_url.partition("?")
@@ -51,7 +53,7 @@ def request(
     ):
         response.raise_for_status()
         for text in _texts(response):
-            yield scrub(_document(text), auth.secrets())
+            yield DONE if text == "[DONE]" else scrub(_document(text), auth.secrets())
 
 
 def secrets_of(model: LanguageModel) -> tuple[str, ...]:
@@ -134,7 +136,7 @@ def _texts(response: Response) -> Iterator[str | bytes]:
     if response.media_type != "text/event-stream":
         yield response.read()
         return
-    yield from (data for _, data in response.events() if data.strip() != "[DONE]")
+    yield from (data.strip() for _, data in response.events())
 
 
 def _document(text: str | bytes) -> Document:

@@ -76,9 +76,10 @@ def _announce(row: DurableCall, call: Call, outcome: Outcome) -> None:
     with suppress(RedisError):
         admission.settle(call, outcome)
     queued = DurableCall.objects.filter(state=State.QUEUED).order_by("created_at")
+    in_a_batch = call.source in ("batch", "chat")
     waiting = [
         *(queued.filter(lock=row.lock)[:1].values_list("pk", "queue") if row.lock else ()),
-        *(queued.filter(after=row.pk).values_list("pk", "queue") if call.source == "batch" else ()),
+        *(queued.filter(after=row.pk).values_list("pk", "queue") if in_a_batch else ()),
     ]
     for call_id, queue in waiting:
         dispatch.wake(call_id, queue)
