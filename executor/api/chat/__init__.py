@@ -1,0 +1,1 @@
+"""The OpenAI-compatible endpoints, in which the gateway runs the tools that a model calls."""

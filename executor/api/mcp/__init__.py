@@ -1,0 +1,1 @@
+"""MCP over Streamable HTTP, with no sessions: any process can answer any request."""
