@@ -11,6 +11,8 @@ from reach_core.stores import redis_client, redis_key
 from registry.models import Tool
 from registry.versions import changing_configuration
 
+MOST_AUDIT_ONLY_SECONDS = 30 * 86400
+
 
 def switch(row: Agent | Tool, author: str, *, off: bool) -> None:
     _set(row, author, "switched_off", off)
@@ -59,7 +61,7 @@ def _set(row: Agent | Tool, author: str, field: str, value: object) -> None:
             return
         setattr(row, field, value)
         row.revision = new_id()
-        row.save(update_fields=[field, "revision"])
+        row.save(update_fields=[field, "revision", "updated_at"])
         before, after = (loads(dumps({field: each})) for each in (old, value))
         if isinstance(row, Agent):
             record_change(author, "agents", row.name, before, after, agent=row.name)

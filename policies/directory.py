@@ -59,11 +59,10 @@ class Directory:
 
     def subject(self, caller: Caller) -> Subject:
         agent = self.agent(caller)
-        until = agent.audit_only_until
         return Subject(
             agent=agent.principals,
             user=self.principals_of(caller.user) if caller.user else (),
-            audit_only=until is not None and until.timestamp() > time.time(),
+            audit_only=agent.is_audit_only,
         )
 
     def may_act_for(self, agent: Agent, user: str) -> bool:

@@ -39,6 +39,18 @@ def issue_staff_token(user: User, author: str) -> str:
     return token
 
 
+def revoke_staff_token(token: StaffToken, author: str) -> None:
+    with transaction.atomic():
+        before = {"ends_with": token.last_characters}
+        if StaffToken.objects.filter(pk=token.pk).delete()[0]:
+            record_change(author, "staff tokens", token.user.username, before, None)
+
+
+def holder_of(staff_token: str) -> User | None:
+    staff = User.objects.filter(is_active=True, is_staff=True)
+    return staff.filter(stafftoken__digest=token_digest(staff_token)).first()
+
+
 def _described(key: AgentKey) -> Document:
     expiry = key.expires_at and key.expires_at.isoformat()
     return {"ends_with": key.last_characters, "expires_at": expiry}

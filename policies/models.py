@@ -1,3 +1,4 @@
+import time
 from functools import cached_property
 
 from django.conf import settings
@@ -22,6 +23,11 @@ class Agent(Configured):
     @cached_property
     def profile(self) -> AgentSpec:
         return AgentSpec.read(self.document())
+
+    @property
+    def is_audit_only(self) -> bool:
+        until = self.audit_only_until
+        return until is not None and until.timestamp() > time.time()
 
     @cached_property
     def principals(self) -> tuple[str, ...]:

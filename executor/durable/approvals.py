@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -10,7 +11,9 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from audit import journal
+from audit.access import visible_records
 from audit.masking import for_log
+from audit.models import Record
 from executor import dispatch, notices, records, snapshot
 from executor.calls import Call, Outcome
 from executor.durable import ending
@@ -18,11 +21,12 @@ from executor.durable.timing import RENUDGE_SECONDS
 from executor.errors import error
 from executor.models import DurableCall, State
 from policies import staff
-from reach_core.jsontext import dumps
+from reach_core.jsontext import Document, dumps
 from reach_core.words import storable
 from registry.models import Tool
 
 MOST_REASON_CHARACTERS = 2000
+MOST_STEPS = 100
 
 
 class NotYours(Exception):
@@ -31,6 +35,15 @@ class NotYours(Exception):
 
 class TooLate(Exception):
     """The call is no longer in the state that the decision is for."""
+
+
+class Step(NamedTuple):
+    at: datetime
+    agent: str
+    tool_id: str
+    status: str
+    # The masked arguments and result, if the approver may approve or audit that tool.
+    details: Document | None
 
 
 def calls_within(user: User, verb: str) -> QuerySet[DurableCall]:
@@ -43,6 +56,23 @@ def calls_within(user: User, verb: str) -> QuerySet[DurableCall]:
 
 def waiting_for(user: User) -> QuerySet[DurableCall]:
     return calls_within(user, "approve").filter(state=State.AWAITING_APPROVAL)
+
+
+def trace_so_far(row: DurableCall, user: User) -> list[Step]:
+    """The latest calls that have ended in its trace, oldest first."""
+    ended = Record.objects.filter(trace_id=row.trace_id, kind="call")
+    latest = list(ended.order_by("-at")[:MOST_STEPS])
+    tools = staff.permitted(user, "approve", Tool).filter(pk__in={r.tool_ref for r in latest})
+    approvable = set(tools.values_list("pk", flat=True))
+    audited = visible_records(user).filter(pk__in=[record.pk for record in latest])
+    auditable = set(audited.values_list("pk", flat=True))
+
+    def details(record: Record) -> Document | None:
+        if record.tool_ref not in approvable and record.pk not in auditable:
+            return None
+        return {name: record.details.get(name) for name in ("arguments", "result", "error")}
+
+    return [Step(r.at, r.agent, r.tool_id, r.status, details(r)) for r in reversed(latest)]
 
 
 def announce(call: Call) -> None:
