@@ -18,6 +18,7 @@ def no_such_route(request: HttpRequest) -> HttpResponse:
 
 urlpatterns = [
     path("", include("executor.api.urls")),
+    path("api/v1/manage/", include("executor.api.manage.urls")),
     re_path(r"^healthz/?$", health.healthz),
     re_path(r"^readyz/?$", health.readyz),
     re_path(r"^api/schema/?$", SpectacularAPIView.as_view(), name="schema"),

@@ -77,11 +77,11 @@ class AgentAuthentication(BaseAuthentication):
                 raise NotAuthenticated("The request has no Authorization: Bearer header.")
             return None, snapshot.current().directory.authenticate(token.strip())
         except NotAuthenticated as reason:
-            self._record(request, str(reason))
+            self.record_stranger(request, str(reason))
             raise Refusal("unauthenticated", str(reason)) from None
 
     @classmethod
-    def _record(cls, request: Request, reason: str) -> None:
+    def record_stranger(cls, request: Request, reason: str) -> None:
         minute = int(time.time() // 60)
         cls._recorded, cls._minute = cls._recorded + 1 if minute == cls._minute else 1, minute
         if cls._recorded <= STRANGERS_RECORDED_EACH_MINUTE:

@@ -10,6 +10,8 @@ REACH_MENU = [
     (
         _("Activity"),
         [
+            ModelList(_("Approvals"), "approval", "executor.Approval"),
+            ModelList(_("Unknown writes"), "help", "executor.UnknownWrite"),
             ModelList(_("Audit log"), "receipt_long", "audit.Record"),
         ],
     ),
