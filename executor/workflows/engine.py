@@ -66,14 +66,14 @@ class Move:
         progress = self.progress
         if time.time() >= self.call.deadline:
             progress.stopping = progress.stopping or "expired"
-        self._collect()
+        self.collect()
         while name := next(progress.startable(self.workflow, time.time()), None):
             self._start(name)
         if progress.stopping:
             self._cancel_steps()
         self._save()
 
-    def _collect(self) -> None:
+    def collect(self) -> None:
         watched = {
             step.call_id: name
             for name, step in self.progress.steps.items()
@@ -139,7 +139,7 @@ class Move:
                 cancel(row.pk)
             else:
                 ending.cancel(row.call(), even_if_started=self.progress.stopping != "failed")
-        self._collect()
+        self.collect()
 
     def _save(self) -> None:
         progress = self.progress
@@ -156,7 +156,8 @@ class Move:
         status, waits_for = _what_it_waits_for(progress)
         still_open = DurableCall.objects.filter(pk=self.row.pk, state=State.WAITING)
         still_open.update(status=status, waits_for=waits_for, due_at=self._next_look())
-        if self.call.wakes and status != self.row.status:
+        if status != self.row.status:
+            transaction.on_commit(lambda: events.announce(self.call))
             ending.wake_parent(self.call)
 
     def _next_look(self) -> float:

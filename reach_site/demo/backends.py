@@ -1,9 +1,11 @@
-"""A small order service and CRM, in memory, on loopback."""
+"""Small order, CRM, identity, ticket, HR and deployment services, in memory, on loopback."""
 
+import itertools
 import json
 import re
 import sys
 import time
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -32,6 +34,8 @@ ORDERS = {
     }
     for number in range(1, 41)
 }
+ACCOUNT_REQUESTS: Counter[str] = Counter()
+TICKET_NUMBERS = itertools.count(101)
 
 
 def find(records: dict[str, Record], name: str) -> Answer:
@@ -62,13 +66,30 @@ def refund_order(given: Record, number: str) -> Answer:
     return find(ORDERS, number)
 
 
+def create_account(given: Record) -> Answer:
+    """Busy for each name's first two requests."""
+    ACCOUNT_REQUESTS[given["name"]] += 1
+    if ACCOUNT_REQUESTS[given["name"]] <= 2:
+        return 503, {"error": "the directory is busy"}
+    return 201, {"login": given["name"].lower().replace(" ", ".")}
+
+
+def create_ticket(given: Record) -> Answer:
+    return 201, {"key": f"OPS-{next(TICKET_NUMBERS)}", **given}
+
+
 ROUTES: dict[str, Any] = {
-    "GET /(?:orders|crm)": lambda given: (200, {"status": "ok"}),
+    "GET /(?:orders|crm|office)": lambda given: (200, {"status": "ok"}),
     "GET /orders/orders": search_orders,
     "POST /orders/orders": create_order,
     "GET /orders/orders/([^/]+)": lambda given, number: find(ORDERS, number),
     "POST /orders/orders/([^/]+)/refund": refund_order,
     "GET /crm/customers/([^/]+)": lambda given, name: find(CUSTOMERS, name),
+    "POST /office/accounts": create_account,
+    "POST /office/accounts/([^/]+)/disable": lambda given, login: (200, {"login": login}),
+    "POST /office/tickets": create_ticket,
+    "POST /office/tickets/([^/]+)": lambda given, key: (200, {"key": key, **given}),
+    "POST /office/(?:hr/messages|deployments)": lambda given: (201, given),
 }
 
 

@@ -1,6 +1,7 @@
 connectors:
   demo_orders: {type: http, base_url: "http://127.0.0.1:DEMO_PORT/orders", timeout_seconds: 15}
   demo_crm: {type: http, base_url: "http://127.0.0.1:DEMO_PORT/crm", timeout_seconds: 15}
+  demo_office: {type: http, base_url: "http://127.0.0.1:DEMO_PORT/office", timeout_seconds: 15}
 
 tools:
   - tool_id: order_query
@@ -80,9 +81,126 @@ tools:
     summary: "{name} is a {tier} customer"
     transport: {connector: demo_crm, method: GET, path: "/customers/{id}"}
 
+  - tool_id: account_create
+    description: Create an account in the identity service. Use it when someone joins.
+    action: write
+    tags: [office]
+    input_schema:
+      type: object
+      properties:
+        name: {type: string, description: "The person's name, such as New Starter."}
+      required: [name]
+    safe_to_retry: [503]
+    summary: "Created the account {login}"
+    transport: {connector: demo_office, method: POST, path: /accounts}
+
+  - tool_id: account_disable
+    description: Disable an account. Use it when someone leaves, or an account was made by mistake.
+    action: write
+    tags: [office]
+    input_schema:
+      type: object
+      properties:
+        login: {type: string, description: "The account, such as new.starter."}
+      required: [login]
+    transport: {connector: demo_office, method: POST, path: "/accounts/{login}/disable"}
+
+  - tool_id: ticket_create
+    description: File a ticket. Use it when work has to be tracked.
+    action: write
+    tags: [office]
+    input_schema:
+      type: object
+      properties:
+        title: {type: string, description: "What is to be done, such as Release 2.4."}
+      required: [title]
+    summary: "Filed {key}"
+    transport: {connector: demo_office, method: POST, path: /tickets}
+
+  - tool_id: ticket_update
+    description: Set a ticket's status. Use it when its work is done or dropped.
+    action: write
+    tags: [office]
+    input_schema:
+      type: object
+      properties:
+        key: {type: string, description: "The ticket, such as OPS-101."}
+        status: {enum: [open, done, dropped], description: The new status.}
+      required: [key, status]
+    summary: "{key} is {status}"
+    transport: {connector: demo_office, method: POST, path: "/tickets/{key}"}
+
+  - tool_id: hr_notify
+    description: Send a message to HR. Use it when someone joins or leaves.
+    action: write
+    tags: [office]
+    input_schema:
+      type: object
+      properties:
+        message: {type: string, maxLength: 500, description: What HR should know.}
+      required: [message]
+    transport: {connector: demo_office, method: POST, path: /hr/messages}
+
+  - tool_id: deploy_trigger
+    description: Deploy a version. Use it when a release is ready.
+    action: write
+    input_schema:
+      type: object
+      properties:
+        env: {enum: [staging, production], description: Where to deploy.}
+        version: {type: string, description: "The version, such as 2.4."}
+      required: [env, version]
+    summary: "Deployed {version} to {env}"
+    transport: {connector: demo_office, method: POST, path: /deployments}
+
+workflows:
+  - tool_id: onboarding
+    description: Create an account, close its ticket and tell HR. Use it when someone joins.
+    tags: [office]
+    input_schema:
+      type: object
+      properties:
+        name: {type: string, description: "The person's name, such as New Starter."}
+        ticket: {type: string, description: "The request's ticket, such as OPS-100."}
+      required: [name, ticket]
+    steps:
+      - id: account
+        tool: account_create
+        arguments: {name: args.name}
+        retries: 2
+        undo: {tool: account_disable, arguments: {login: steps.account.data.login}}
+      - id: ticket
+        needs: [account]
+        tool: ticket_update
+        arguments: {key: args.ticket, status: '"done"'}
+      - id: tell_hr
+        needs: [account]
+        tool: hr_notify
+        arguments: {message: 'args.name + " can log in as " + steps.account.data.login'}
+    result: '{"login": steps.account.data.login}'
+    summary: "{name} can log in as {login}"
+
+  - tool_id: release
+    description: File a ticket, then deploy to staging and production. Use it to ship a version.
+    input_schema:
+      type: object
+      properties:
+        version: {type: string, description: "The version, such as 2.4."}
+      required: [version]
+    steps:
+      - id: ticket
+        tool: ticket_create
+        arguments: {title: '"Release " + args.version'}
+        undo: {tool: ticket_update, arguments: {key: steps.ticket.data.key, status: '"dropped"'}}
+      - {id: staging, tool: deploy_trigger, arguments: {env: '"staging"', version: args.version}}
+      - {id: production, tool: deploy_trigger, arguments: {env: '"production"', version: args.version}}
+      - {id: close, tool: ticket_update, arguments: {key: steps.ticket.data.key, status: '"done"'}}
+    result: '{"ticket": steps.ticket.data.key}'
+    summary: "Released {version} under {ticket}"
+
 agents:
   - {name: marketing_assistant, groups: [marketing], description: Answers questions about orders.}
-  - {name: support_bot, groups: [support], acts_for: ["user:*"], description: Handles support requests.}
+  - {name: support_bot, groups: [support], acts_for: ["user:*"], description: Helps customers and staff.}
 
 users:
   - {id: demo_user, groups: [support]}
@@ -104,3 +222,10 @@ policies:
       - {resource: order_create, action: write}
       - {resource: order_refund, action: write, when: args.amount <= 100}
       - {resource: order_refund, action: write, when: args.amount > 100, approval: true}
+
+  - name: support_runs_the_office
+    principals: ["group:support"]
+    permissions:
+      - {resource: ["tag:office", release], action: write}
+      - {resource: deploy_trigger, action: write, when: 'args.env == "staging"'}
+      - {resource: deploy_trigger, action: write, when: 'args.env == "production"', approval: true}

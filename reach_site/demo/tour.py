@@ -42,6 +42,10 @@ def visit(client: httpx.Client) -> str:
     if not Record.objects.filter(trace_id=FIRST_TRACE).exists():
         _ask_about_orders(_Agent(client, marketing, FIRST_TRACE))
         _handle_a_complaint(_Agent(client, support).acting_for("demo_user"))
+        _Agent(client, support, "demo-onboarding").call(
+            "onboarding", name="New Starter", ticket="OPS-100"
+        )
+        _Agent(client, support, "demo-release").call("release", version="2.4")
     url = client.base_url.join("/api/v1/tools/order_query/call")
     arguments = '{"arguments": {"order_no": "A1001"}}'
     return f"\nTry a call:\n  curl {url} -H 'Authorization: Bearer {marketing}' -d '{arguments}'\n"

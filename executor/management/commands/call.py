@@ -16,7 +16,7 @@ class Command(ReachCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("tool")
-        parser.add_argument("arguments", nargs="?", default="{}", metavar="JSON")
+        parser.add_argument("arguments", metavar="JSON")
         parser.add_argument("--as", dest="agent", required=True)
         parser.add_argument("--user", help="the user that the agent acts for")
         parser.add_argument("--idempotency-key")
