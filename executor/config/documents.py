@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from executor.config.plans import Edits
 from executor.config.sections import SECTIONS, Section
 from executor.snapshot import Snapshot
-from reach_core.jsontext import Document, Json, as_text
+from reach_core.jsontext import Document, Json, as_text, well_formed
 from reach_core.specs import Invalid, Path, Problem, unknown_key
 
 
@@ -42,7 +42,7 @@ def name_of(section: Section, entry: Document, place: Path = ()) -> str:
     name = entry.get(key)
     if not isinstance(name, str | int) or isinstance(name, bool) or name == "":
         raise Invalid.at((*place, key), "This is required, and must be text.")
-    return as_text(name)
+    return well_formed(as_text(name))
 
 
 def with_pruning(edits: Edits, config: Snapshot) -> Edits:

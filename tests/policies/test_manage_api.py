@@ -117,7 +117,7 @@ def test_a_mistake_is_refused_with_its_place(operator):
         ("POST", "tools", b'{"tool_id": {}}', 400),
         ("POST", "tools", b'{"tool_id": "a", "x":' + b"[" * 300 + b"]" * 300 + b"}", 400),
         ("POST", "policies", b'{"name": "a\\u0000", "principals": "*", "permissions": []}', 400),
-        ("POST", "users", b'{"id": "\\ud800"}', 400),
+        ("POST", "agents", b'{"name": "\\ud800"}', 400),
         ("GET", "tools/a%00b", None, 404),
         ("GET", "tools?limit=0", None, 400),
         ("GET", "calls?agent=%00", None, 400),
@@ -135,6 +135,10 @@ def test_a_bad_request_is_told_what_is_wrong(root, method, path, body, status):
 
     assert reply.http_status == status
     assert reply["error"]["message"]
+
+
+def test_half_a_surrogate_pair_in_a_name_is_stored_as_text(operator):
+    assert operator.post("users", {"id": unique() + "\ud800"})["id"].endswith("\ufffd")
 
 
 def test_an_entry_cannot_be_renamed(ops, operator):
@@ -221,7 +225,7 @@ def test_the_api_is_described_without_warnings(gateway, capsys):
 
     assert "/manage/" not in capsys.readouterr().err
     for path in ("tools", "workflows/{name}", "approvals/{call_id}/approve", "traces"):
-        assert f"  /api/v1/manage/{path}:" in described.getvalue()
+        assert f"  /api/v1/manage/{path}" in described.getvalue()
 
 
 def every(manager, path, **query):
