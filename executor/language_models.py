@@ -128,7 +128,7 @@ def _connected(model: LanguageModel) -> Iterator[tuple[HttpClient, Strategy]]:
 def _client(settings: bytes) -> tuple[HttpClient, Strategy]:
     """By its settings, so that connections and tokens outlive a change to something else."""
     spec = LanguageModelSpec.read(loads(settings))
-    auth = strategy_for(spec.auth)
+    auth = strategy_for(spec.auth, spec.tls)
     return HttpClient(auth, spec.tls, MOST_REPLY_BYTES), auth
 
 

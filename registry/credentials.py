@@ -1,19 +1,27 @@
 """Credentials and TLS settings, as they are written."""
 
+import re
+import ssl
+from functools import lru_cache
 from typing import Annotated, Literal, Self
 
-from pydantic import SecretStr, model_validator
+from pydantic import AfterValidator, SecretStr, model_validator
 
 from reach_core.specs import EnvName, Line, Lines, Spec, lower_case, matching
 from registry.addresses import HttpUrl
 
-HeaderName = Annotated[str, matching(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", "This is not a header name.")]
+HEADER_NAME = r"[A-Za-z0-9!#$%&'*+.^_`|~-]+"
+HeaderName = Annotated[str, matching(HEADER_NAME, "This is not a header name.")]
 
 # For each type: its secret, the other keys that it needs, and those that it may have.
 KEYS_BY_TYPE = {
     "api_token": ("token", (), ("header", "prefix", "query")),
     "basic_auth": ("password", ("username",), ()),
-    "oauth2": ("client_secret", ("token_url", "client_id"), ("scope", "audience", "client_auth")),
+    "oauth2": (
+        "client_secret",
+        ("token_url", "client_id"),
+        ("scope", "audience", "resource", "client_auth"),
+    ),
 }
 
 
@@ -43,6 +51,9 @@ class CredentialSpec(Spec):
     """The environment variable that holds the client secret."""
     scope: Lines = []
     audience: Line | None = None
+    """The API that the token is for, where the token server asks for an audience."""
+    resource: Line | None = None
+    """The API that the token is for, where the token server asks for a resource."""
     client_auth: Annotated[Literal["basic", "body"], lower_case] = "basic"
     """Whether the client's id and secret go in a Basic header or in the form."""
 
@@ -58,10 +69,30 @@ class CredentialSpec(Spec):
         return self
 
 
+def _certificates(pem: str) -> str:
+    if "PRIVATE KEY-----" in pem:
+        raise ValueError("This holds a private key, which belongs in key or key_env.")
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem_blocks(pem))
+    except (ssl.SSLError, ValueError, TypeError):
+        raise ValueError("Give the text of PEM certificates, not the name of a file.") from None
+    return pem
+
+
+def pem_blocks(text: str) -> str:
+    """Without the comments of a bundle, which the ssl module refuses unless they are ASCII."""
+    return "\n".join(re.findall(r"-----BEGIN [^-]+-----[^-]+-----END [^-]+-----", text))
+
+
+Certificates = Annotated[str, AfterValidator(lru_cache(maxsize=256)(_certificates))]
+
+
 class TlsSpec(Spec):
-    ca: str | None = None
+    ca: Certificates | None = None
     """The certificates of a private authority, in PEM. They replace the public ones."""
-    certificate: str | None = None
+    public_cas: bool = False
+    """Trust the public authorities as well as ca."""
+    certificate: Certificates | None = None
     """The client certificate and its chain, in PEM."""
     key: SecretStr | None = None
     """The client certificate's private key, in PEM."""

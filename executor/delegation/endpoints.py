@@ -41,7 +41,7 @@ class NeedsInput(Exception):
 class Endpoint(ABC):
     def __init__(self, agent: str, spec: EndpointSpec, max_bytes: int) -> None:
         self.agent, self.spec = agent, spec
-        self.auth = strategy_for(spec.auth)
+        self.auth = strategy_for(spec.auth, spec.tls)
         self.client = HttpClient(self.auth, spec.tls, max_bytes)
 
     @abstractmethod

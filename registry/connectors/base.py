@@ -143,7 +143,7 @@ class Connector(ABC, Generic[C, Op]):
 
     def __init__(self, connection: C) -> None:
         self.connection = connection
-        self.auth = strategy_for(connection.auth)
+        self.auth = strategy_for(connection.auth, connection.tls)
 
     @classmethod
     @abstractmethod
