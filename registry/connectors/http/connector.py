@@ -1,9 +1,18 @@
+import re
+from urllib.parse import urljoin
+
 from reach_core.specs import Invalid
 from registry.connectors.base import Connector, Reply, Request, Traits
 from registry.connectors.errors import Lost, Misconfigured, Unreadable
 from registry.connectors.http import jobs, requests
 from registry.connectors.http.replies import read_reply
-from registry.connectors.http.settings import HttpConnection, HttpOperation, join_url
+from registry.connectors.http.settings import (
+    FRAMING_HEADERS,
+    HttpConnection,
+    HttpOperation,
+    join_url,
+)
+from registry.credentials import HEADER_NAME
 from registry.outbound import HttpClient
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
@@ -19,6 +28,7 @@ class HttpConnector(Connector[HttpConnection, HttpOperation]):
             raise Invalid.at(("path",), "Give a url or a path, not both.")
         if not operation.url and not operation.base_url:
             raise Invalid.at(("url",), "Give a url, or a path and a connector with a base_url.")
+        _check_placing(operation)
         method = operation.method
         changes = method not in (*SAFE_METHODS, "POST")
         note = "A POST tool is a write. Set action: read if it changes nothing."
@@ -75,6 +85,9 @@ class HttpConnector(Connector[HttpConnection, HttpOperation]):
 
     def probe(self, deadline: float) -> str:
         base_url, path = self.connection.base_url, self.connection.health_path
+        # A tool's own URL could change something even with GET, so only its origin is asked.
+        if own_url := getattr(self.connection, "url", None):
+            base_url = base_url or urljoin(own_url, "/")
         if not base_url:
             raise Misconfigured("The connector has no base_url to probe.")
         url, headers = join_url(base_url, path) if path else base_url, self.connection.headers
@@ -83,3 +96,20 @@ class HttpConnector(Connector[HttpConnection, HttpOperation]):
             if path or response.status == 401 or response.status >= 500:
                 response.raise_for_status()
             return f"The backend answered {response.status}."
+
+
+def _check_placing(operation: HttpOperation) -> None:
+    if operation.body and operation.body_argument:
+        raise Invalid.at(("body_argument",), "Give a body or a body_argument, not both.")
+    for argument, parameter in operation.parameters.items():
+        name, location, fault = parameter.name or argument, parameter.location, ""
+        if location == "path" and (parameter.name or argument not in operation.placeholders):
+            fault = f"A path parameter has no other name, and needs {{{argument}}} in the path."
+        elif location in ("header", "cookie") and not re.fullmatch(HEADER_NAME, name):
+            fault = f"{name!r} is not a {location} name."
+        elif location == "header" and name.lower() in FRAMING_HEADERS:
+            fault = "The gateway sets this header itself."
+        elif location == "body" and (operation.body or operation.body_argument):
+            fault = "The whole body is already given."
+        if fault:
+            raise Invalid.at(("parameters", argument), fault)

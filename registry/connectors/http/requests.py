@@ -1,16 +1,22 @@
 """Turns arguments into a URL, headers and a body."""
 
 import re
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
-from urllib.parse import parse_qsl, quote, urlencode
 
 from reach_core.expressions import ExpressionError, expression
-from reach_core.jsontext import Document, Json, as_text, dumps
+from reach_core.jsontext import Document, Json
 from registry.connectors.base import Request
 from registry.connectors.errors import BadArguments
-from registry.connectors.http.settings import PLACEHOLDER, HttpOperation
-
-METHODS_WITH_BODY = ("POST", "PUT", "PATCH")
+from registry.connectors.http import bodies, styles
+from registry.connectors.http.fields import Field, refuse_repeats, url_encoded
+from registry.connectors.http.settings import (
+    METHODS_WITH_BODY,
+    PLACEHOLDER,
+    Encoding,
+    HttpOperation,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,64 +28,83 @@ class HttpRequest:
 
 def build(operation: HttpOperation, request: Request) -> HttpRequest:
     placed = _place(operation, request.arguments)
-    headers = {name: as_text(value) for name, value in placed["header"].items()}
+    headers = {
+        name: styles.joined(name, value, encoding, str)
+        for name, value, encoding in placed["header"]
+        if value is not None
+    }
+    # An API that takes a request id as a parameter may use it to tell repeats apart.
+    own_id = {name: text for name, text in headers.items() if name.lower() == "x-request-id"}
+    if cookies := placed["cookie"] and url_encoded(placed["cookie"], between="; "):
+        headers["Cookie"] = cookies
     body = None
-    if operation.body:
-        body = dumps(_computed_body(operation.body, request))
-    elif placed["body"] or operation.method in METHODS_WITH_BODY:
-        body = dumps(placed["body"])
-    if body is not None:
-        headers["Content-Type"] = "application/json"
+    if written := _body(operation, request, placed["body"]):
+        headers["Content-Type"], body = written
     url = _url(operation, request.arguments, placed["query"])
-    return HttpRequest(url, {**headers, **operation.headers, **request.headers}, body)
+    headers = {**headers, **operation.headers, **request.headers, **own_id}
+    return HttpRequest(url, headers, body)
 
 
-def fill(template: str, values: Document) -> str:
+def fill(template: str, values: Document, encodings: Mapping[str, Encoding] | None = None) -> str:
     """Each value becomes one encoded segment, which cannot climb the path."""
     path, mark, query = template.partition("?")
-    filled = PLACEHOLDER.sub(lambda found: _segment(found[1], values), path)
-    return filled + mark + PLACEHOLDER.sub(lambda found: _encoded(found[1], values), query)
+    known = encodings or {}
+    path = PLACEHOLDER.sub(lambda found: _segment(found[1], values, known), path)
+    return path + mark + PLACEHOLDER.sub(lambda found: _encoded(found[1], values, known), query)
 
 
-def _place(operation: HttpOperation, arguments: Document) -> dict[str, Document]:
-    placed: dict[str, Document] = {"query": {}, "header": {}, "body": {}}
-    usual = "body" if operation.method in METHODS_WITH_BODY else "query"
+def _place(operation: HttpOperation, arguments: Document) -> dict[str, list[Field]]:
+    placed: dict[str, list[Field]] = defaultdict(list)
+    has_body = operation.method in METHODS_WITH_BODY or operation.content_type
+    usual = "body" if has_body and not operation.body_argument else "query"
     for name, value in arguments.items():
         if parameter := operation.parameters.get(name):
-            placed[parameter.location][parameter.name or name] = value
-        elif name not in operation.placeholders:
-            placed[usual][name] = value
+            placed[parameter.location].append(Field(parameter.name or name, value, parameter))
+        elif name not in operation.placeholders and name != operation.body_argument:
+            placed[usual].append(Field(name, value))
     return placed
 
 
-def _url(operation: HttpOperation, arguments: Document, query: Document) -> str:
-    url = fill(operation.url_template, arguments)
-    if not query and not operation.query:
+def _url(operation: HttpOperation, arguments: Document, fields: list[Field]) -> str:
+    url = fill(operation.url_template, arguments, operation.parameters)
+    if not fields and not operation.query:
         return url
-    fixed = {*operation.query, *dict(parse_qsl(url.partition("?")[2], keep_blank_values=True))}
-    if operation.auth and operation.auth.query:
-        fixed.add(operation.auth.query)
-    if clashes := fixed & query.keys():
-        raise BadArguments(f"The tool sets {', '.join(sorted(clashes))} itself. Leave it out.")
-    pairs = [
-        (name, as_text(item))
-        for name, value in (operation.query | query).items()
-        for item in (value if isinstance(value, list) else [value])
-        if item is not None
-    ]
-    return url + ("&" if "?" in url else "?") + urlencode(pairs, quote_via=quote) if pairs else url
+    fixed = url_encoded([Field(*item) for item in operation.query.items()])
+    query = "&".join(filter(None, [fixed, url_encoded(fields, operation.fixed_query_names)]))
+    return url + ("&" if "?" in url else "?") + query if query else url
 
 
-def _encoded(name: str, values: Document) -> str:
+def _body(
+    operation: HttpOperation, request: Request, fields: list[Field]
+) -> tuple[str, bytes] | None:
+    encodings, always = operation.encoding, operation.empty_body
+    if operation.body:
+        value = _computed_body(operation.body, request)
+    elif operation.body_argument:
+        if operation.body_argument not in request.arguments:
+            return None
+        value = request.arguments[operation.body_argument]
+    elif fields or (operation.method in METHODS_WITH_BODY if always is None else always):
+        refuse_repeats([[field.name] for field in fields])
+        value = {field.name: field.value for field in fields}
+        own = {field.name: field.encoding for field in fields if field.encoding is not styles.PLAIN}
+        encodings = own | encodings
+    else:
+        return None
+    return bodies.write(value, operation.content_type or bodies.JSON, encodings)
+
+
+def _encoded(name: str, values: Document, encodings: Mapping[str, Encoding]) -> str:
     if values.get(name) is None:
         raise BadArguments(f"{name} is required, since it is part of the address.")
-    return quote(as_text(values[name]), safe="")
+    encoding = encodings.get(name, styles.PLAIN)
+    return styles.joined(name, values[name], encoding, styles.percent(encoding)).replace("?", "%3F")
 
 
-def _segment(name: str, values: Document) -> str:
-    encoded = _encoded(name, values)
+def _segment(name: str, values: Document, encodings: Mapping[str, Encoding]) -> str:
+    encoded = _encoded(name, values, encodings)
     # Some servers decode a path before they resolve it, so encoding the dots is not enough.
-    if encoded in ("", ".") or ".." in re.split(r"%2F|%5C|%3B", encoded):
+    if encoded in ("", ".") or ".." in re.split(r"%2F|%5C|%3B|[/;]", encoded):
         raise BadArguments(f"{name} is part of a path, so it cannot be empty, '.' or hold '..'.")
     return encoded
 
