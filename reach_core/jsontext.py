@@ -34,10 +34,15 @@ _encode = msgspec.json.Encoder(decimal_format="number").encode
 _encode_sorted = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
 
 
-def parse(data: bytes | str) -> Json:
+def parse(data: bytes | str, make_object: Callable[[Any], Document] | None = None) -> Json:
     """Read JSON that someone else wrote. Raises ValueError, naming the place."""
     try:
-        return json.loads(data, parse_float=exact_number, parse_constant=_refuse_constant)
+        return json.loads(
+            data,
+            parse_float=exact_number,
+            parse_constant=_refuse_constant,
+            object_pairs_hook=make_object,
+        )
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     except ArithmeticError:

@@ -28,14 +28,20 @@ NUMBER = re.compile(
 )
 
 
-def read_documents(source: bytes | str, lines: dict[Path, int] | None = None) -> list[Json]:
-    """Raises ValueError. `lines` is filled with each place's line, under its document's number."""
+def read_documents(
+    source: bytes | str, lines: dict[Path, int] | None = None, *, last_key_wins: bool = False
+) -> list[Json]:
+    """Raises ValueError. `lines` is filled with each place's line, under its document's number.
+
+    A repeated key is a mistake, but in someone else's file it is not ours to refuse.
+    """
     if lines is None:
         with suppress(ValueError):
-            if not deeper_than(MOST_LEVELS, document := parse(source)):
+            document = parse(source, None if last_key_wins else _without_repeats)
+            if not deeper_than(MOST_LEVELS, document):
                 return [document]
     try:
-        return list(_Builder(source, lines).documents())
+        return list(_Builder(source, lines, last_key_wins).documents())
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         where = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
@@ -44,8 +50,8 @@ def read_documents(source: bytes | str, lines: dict[Path, int] | None = None) ->
         raise ValueError(f"byte {error.position}: {error.reason}; save it as UTF-8") from None
 
 
-def read_document(source: bytes | str) -> Json:
-    documents = read_documents(source)
+def read_document(source: bytes | str, *, last_key_wins: bool = False) -> Json:
+    documents = read_documents(source, last_key_wins=last_key_wins)
     if len(documents) > 1:
         raise ValueError("it holds several documents, where one is expected")
     return documents[0] if documents else None
@@ -56,9 +62,12 @@ def write(document: Json) -> str:
 
 
 class _Builder:
-    def __init__(self, source: bytes | str, lines: dict[Path, int] | None) -> None:
+    def __init__(
+        self, source: bytes | str, lines: dict[Path, int] | None, last_key_wins: bool
+    ) -> None:
         self.next_event: Any = yaml.CSafeLoader(source).get_event
         self.lines = lines
+        self.last_key_wins = last_key_wins
         # Each anchor's value, and how many values that holds.
         self.anchors: dict[str, tuple[Json, int]] = {}
         self.written = self.aliased = 0
@@ -101,7 +110,7 @@ class _Builder:
         while not isinstance(key := self.next_event(), yaml.MappingEndEvent):
             if not isinstance(key, yaml.ScalarEvent):
                 raise _fault(key, "a key must be plain text; put a value with { in quotes")
-            if key.value in own:
+            if key.value in own and not self.last_key_wins:
                 raise _fault(key, f"the key {key.value!r} appears twice")
             if self.lines is not None:
                 self.lines[(*path, key.value)] = key.start_mark.line + 1  # type: ignore[union-attr]
@@ -122,6 +131,13 @@ class _Builder:
         if self.aliased > MOST_ALIASED_VALUES:
             raise _fault(event, f"its aliases expand to over {MOST_ALIASED_VALUES} values")
         return value
+
+
+def _without_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    """The YAML reader, which is tried next, names the key and its line."""
+    if len(mapping := dict(pairs)) < len(pairs):
+        raise ValueError("a key appears twice")
+    return mapping
 
 
 def _scalar(event: Any) -> Json:
