@@ -21,6 +21,7 @@ from reach_core.keys import new_id
 from reach_core.specs import Invalid, Problem
 from reach_core.words import shorten, storable
 from registry import models
+from registry.connectors.base import Connection
 from registry.connectors.errors import ConnectorError
 from registry.connectors.pool import connected
 from registry.importers.base import Catalogue, ImportFailed, Offered, ServerImporter, Skipped
@@ -39,17 +40,23 @@ def server_importer(connector_type: str) -> ServerImporter:
     return importer
 
 
-def discover(order: ImportOrder) -> Catalogue:
-    """Asks the connector's server, once its author is known to be allowed to. Saves nothing."""
+def authorised_connection(order: ImportOrder) -> Connection:
+    """The connector as it would be, if its author may make it so and use it. Saves nothing."""
     document = connector_document(snapshot.refresh(), order, {})
     planned = plan({"connectors": {order.connector: document}}, order.author)
     user, row = order.author.user, planned.before.backends.connectors.get(order.connector)
     right = "registry.use_connector"
     if user and row and not (user.has_perm(right) or user.has_perm(right, row)):
         raise ImportFailed(f"You may not make tools on the connector {order.connector}.")
-    importer, deadline = server_importer(document["type"]), time.time() + DISCOVERY_SECONDS
+    return planned.after.backends.connection(order.connector)
+
+
+def discover(order: ImportOrder) -> Catalogue:
+    """Asks the connector's server what it offers."""
+    connection = authorised_connection(order)
+    importer, deadline = server_importer(connection.type), time.time() + DISCOVERY_SECONDS
     try:
-        connector = connected(planned.after.backends.connection(order.connector), deadline)
+        connector = connected(connection, deadline)
         catalogue = importer.discover(connector, deadline)
     except ConnectorError as error:
         raise ImportFailed(error.message) from None
@@ -86,6 +93,7 @@ class _Import:
     def __init__(self, order: ImportOrder, catalogue: Catalogue) -> None:
         self.order, self.config = order, snapshot.refresh()
         self.connector = connector_document(self.config, order, catalogue.connector)
+        self.connector |= catalogue.settled
         earlier = models.ImportedTool.objects.filter(connector__name=order.connector)
         self.earlier = {row.tool_id: row for row in earlier}
         self.report = Report([], list(catalogue.skipped), list(catalogue.notes))

@@ -36,6 +36,8 @@ class Catalogue:
     skipped: list[Skipped] = field(default_factory=list)
     # Settings that the source suggests for its connector. Whatever ops have set comes first.
     connector: Document = field(default_factory=dict)
+    # Settings that the importer worked out from ops' own, and which take their place.
+    settled: Document = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 

@@ -49,5 +49,5 @@ def _lists_its_properties(root: Document, schema: Document) -> bool:
         return False
     if "properties" in schema:
         return True
-    any_object = [p for p in about if p.get("type") == "object" and not COMBINES & p.keys()]
+    any_object = [p for p in about if "object" in p.get("type", ()) and not COMBINES & p.keys()]
     return any("properties" in p for p in about) and all("properties" in p for p in any_object)
