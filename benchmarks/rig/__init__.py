@@ -1,0 +1,1 @@
+"""What the load benchmarks share: a backend, a load generator, the gateway and its peers."""
