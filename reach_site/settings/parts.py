@@ -3,6 +3,7 @@
 REACH_CONNECTORS = {
     "http": "registry.connectors.http.connector:HttpConnector",
     "agent": "executor.delegation.connector:AgentConnector",
+    "grpc": "registry.connectors.grpc.connector:GrpcConnector",
 }
 
 # What beat runs, and every how many seconds. Each must be safe to run twice at once.

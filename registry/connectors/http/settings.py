@@ -25,6 +25,7 @@ def _plain_header(name: str) -> str:
     return name
 
 
+PlainHeaderName = Annotated[HeaderName, AfterValidator(_plain_header)]
 Text = Annotated[str, scalar_as_text]
 MediaType = Annotated[
     str,
@@ -47,7 +48,7 @@ Style: TypeAlias = Literal[
 class HttpConnection(Connection):
     base_url: HttpUrl | None = None
     """What each tool's path is joined to."""
-    headers: dict[Annotated[HeaderName, AfterValidator(_plain_header)], Text] = {}
+    headers: dict[PlainHeaderName, Text] = {}
     """Sent with every request. Secrets belong in auth."""
     health_path: Line | None = None
     """What a probe asks for. By default, the base URL."""

@@ -1,3 +1,5 @@
+from contextlib import ExitStack
+
 import pytest
 
 from tests.connectors.upstream.agents import Callee
@@ -14,3 +16,10 @@ def callee(ops):
     yield make
     for each in made:
         each.server.stop()
+
+
+@pytest.fixture
+def started():
+    """started(server) stops it when the test ends."""
+    with ExitStack() as stack:
+        yield lambda server: stack.callback(server.stop) and server
