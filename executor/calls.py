@@ -111,6 +111,8 @@ class Outcome(msgspec.Struct, kw_only=True, omit_defaults=True):
     quotes_backend: bool = False
     # For the breaker: True if the backend answered properly, None if the call does not tell.
     backend_healthy: bool | None = None
+    # The backend refused the gateway's own credential, which no agent can put right.
+    credential_refused: bool = False
     # The backend may still be working on it.
     unanswered: bool = False
     # The calls whose results a workflow's is made from. Their rules hold for it too.

@@ -103,6 +103,7 @@ def _failed(tool: Tool, failure: errors.ConnectorError, secrets: Collection[str]
         error=_error(tool, failure, secrets),
         quotes_backend=True,
         backend_healthy=False if failure.backend_at_fault else True if answered else None,
+        credential_refused=failure.status == 401,
         unanswered=isinstance(failure, errors.Lost),
     )
 

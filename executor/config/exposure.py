@@ -28,6 +28,7 @@ TUNING = frozenset(
 # They hold what is sent, under names that are the backend's own.
 PAYLOAD = frozenset(
     {"headers", "metadata", "query", "parameters", "body", "variables", "health_path"}
+    | {"encoding", "descriptor_set", "server_hints", "text_is_json", "errors_change_nothing"}
 )
 ADDRESS_KEY = re.compile(
     r"(.*_)?(url|uri|host|hostname|port|address|endpoint|server|target|dsn|proxy|broker)s?(_env)?"
@@ -90,7 +91,8 @@ def exposure(config: Snapshot, row: Configured | None) -> Exposure | None:
         kind: Literal["credential", "inline", "env", "host"], at: Path, name: str = ""
     ) -> None:
         if at[0] in settings or kind == "credential":
-            holdings.add(Holding(kind, at, name, "" if at[0] in written else connector))
+            is_own = at[0] in written and at != ("type",)
+            holdings.add(Holding(kind, at, name, "" if is_own else connector))
 
     if isinstance(credential, str):
         del settings["auth"]
@@ -138,7 +140,7 @@ def _addresses(spec: Spec, settings: Document) -> Iterator[str]:
             # Without its key, so that a tool's url can equal its connector's base_url.
             yield ("token " if path[-1] == "token_url" else "") + origin[0].lower()
         elif (
-            path[0] in shared
+            (path[0] in shared and type(value) not in (int, float))
             or path == ("tls", "ca")
             or URL.match(text)
             or ADDRESS_KEY.fullmatch(_key(path))
