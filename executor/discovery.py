@@ -16,7 +16,7 @@ def listed(caller: Caller) -> tuple[Tool, ...]:
 def search(caller: Caller, query: str, limit: int = 5, *, tags: Collection[str] = ()) -> list[Tool]:
     """Best first. When nothing matches, the caller's most used tools."""
     # Here, so that a process that never searches never loads numpy.
-    from registry.search import catalogue_of
+    from registry.search.catalogues import catalogue_of
 
     tools = listed(caller)
     if not tools:

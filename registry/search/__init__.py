@@ -1,5 +1,1 @@
-"""Tool search, in English and Chinese."""
-
-from registry.search.catalogues import catalogue_of
-
-__all__ = ["catalogue_of"]
+"""Tool search, in English and Chinese. `catalogues` is the way in."""

@@ -1,11 +1,13 @@
 """The index of one set of tools. Callers that may use the same tools share it."""
 
 import threading
+import time
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from weakref import WeakValueDictionary
 
+from registry.search.embeddings import configured_model
 from registry.search.entries import Entry, entry_for
 from registry.search.ranking import Ranker
 from registry.tools import Tool
@@ -34,8 +36,13 @@ class Catalogue:
         wanted: Callable[[Tool], bool] | None = None,
     ) -> list[Tool]:
         """`history` counts the caller's calls of each tool."""
-        uses = {self._positions[name]: n for name, n in history.items() if name in self._positions}
-        for order in self.ranker().orders(query, uses):
+        positions, query = self._positions, query.strip()
+        uses = {positions[name]: count for name, count in history.items() if name in positions}
+        ranking = self.ranker().rank(query, uses)
+        named = [positions[query]] if query in positions else []
+        part_of_id = (n for name, n in positions.items() if query and query.lower() in name.lower())
+        matches = chain(named, (n for n in ranking.matches if n not in named))
+        for order in (matches, part_of_id, ranking.most_used):
             if found := list(islice(filter(wanted, map(self.tools.__getitem__, order)), limit)):
                 return found
         return []
@@ -44,7 +51,7 @@ class Catalogue:
         """Built on first use. Only searches of these same tools wait for it."""
         with self._building:
             if self._ranker is None:
-                self._ranker = Ranker([_entry(tool) for tool in self.tools])
+                self._ranker = Ranker([_entry(tool) for tool in self.tools], configured_model())
                 _forget_the_least_recent()
             return self._ranker
 
@@ -61,8 +68,11 @@ def catalogue_of(tools: tuple[Tool, ...]) -> Catalogue:
 
 def _entry(tool: Tool) -> Entry:
     """From the stored document, since compiling every tool would take far more time and memory."""
-    entry = _entries.get(tool.row.revision) or entry_for(tool.row.document())
-    return _entries.setdefault(tool.row.revision, entry)
+    if entry := _entries.get(tool.row.revision):
+        return entry
+    # Lets calls run. Python would keep each waiting 5 ms after every read of a socket.
+    time.sleep(0)
+    return _entries.setdefault(tool.row.revision, entry_for(tool.row.document()))
 
 
 def _forget_the_least_recent() -> None:

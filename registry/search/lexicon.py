@@ -1,11 +1,11 @@
 """An inverted index, scored by BM25."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from registry.search.entries import Entry, hashes
+from registry.search.entries import Entry
 
 Scores = NDArray[np.float64]
 
@@ -32,14 +32,17 @@ class Lexicon:
         strength = (weights / (weights + damping[tools]))[order]
         self._scores = (strength * np.repeat(rarity, holders)).astype(np.float32)
 
-    def scores(self, terms: Sequence[str]) -> Scores:
-        wanted = np.unique(hashes(terms))
-        first, after = (self._terms.searchsorted(wanted, side) for side in ("left", "right"))
-        spans = [
-            slice(*pair) for pair in zip(self._starts[first], self._starts[after], strict=True)
+    def scores(self, weights: Mapping[str, float]) -> Scores:
+        wanted = np.fromiter(map(hash, weights), np.int64)
+        starts = self._starts[self._terms.searchsorted(wanted, "left")].tolist()
+        stops = self._starts[self._terms.searchsorted(wanted, "right")].tolist()
+        found = [
+            each for each in zip(starts, stops, weights.values(), strict=True) if each[0] < each[1]
         ]
-        if not spans:
+        if not found:
             return np.zeros(self.size)
-        tools = np.concatenate([self._tools[span] for span in spans])
-        scores = np.concatenate([self._scores[span] for span in spans])
+        tools = np.concatenate([self._tools[start:stop] for start, stop, _ in found])
+        scores = np.concatenate(
+            [self._scores[start:stop] * weight for start, stop, weight in found]
+        )
         return np.bincount(tools, scores, self.size).astype(np.float64, copy=False)
