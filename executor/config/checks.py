@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from executor.config.advice import advise, check_summary_models
 from executor.config.lint import lint_rules
 from executor.config.plans import Plan
 from executor.config.rights import check_rights
@@ -14,4 +15,6 @@ CHECKS: tuple[Callable[[Plan], Iterable[Problem]], ...] = (
     lint_rules,
     check_workflows,
     called_agents_have_endpoints,
+    check_summary_models,
+    advise,
 )

@@ -8,6 +8,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from executor import snapshot
+from executor.config.advice import is_advice
 from executor.config.applying import apply
 from executor.config.import_reports import ImportOrder, Item, Report, State
 from executor.config.merging import differences, merge
@@ -182,7 +183,9 @@ class _Import:
         for change in planned.changes:
             if change.section.name == "connectors":
                 self.report.connector_change = str(change)
-        self.report.notes += [str(n) for n in planned.notes if n.path[:1] != ("tools",)]
+        self.report.notes += [
+            str(n) for n in planned.notes if n.path[:1] != ("tools",) or is_advice(n)
+        ]
         grants = [rule for rule in planned.after.rulebook.rules if rule.allowed]
         index = PatternIndex(rule.resources for rule in grants)
         by_id: Counter[str] = Counter()

@@ -1,0 +1,1 @@
+"""Advice on how tools describe themselves to a model. It never stops a tool from being saved."""
