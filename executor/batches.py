@@ -26,7 +26,7 @@ def call_all(caller: Caller, asks: Sequence[Ask], wait: float) -> list[Envelope]
         if standings[-1].status == "pending" and not standings[-1].call.is_read:
             open_write = standings[-1].call.id
     return [
-        present(standing, ask.shape, first=ask.call_id)
+        present(standing, ask.shape, first=ask.call_id, reader=caller)
         for ask, standing in zip(asks, standings, strict=True)
     ]
 

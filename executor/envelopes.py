@@ -9,6 +9,7 @@ from executor import access, budgets, condensing, outcomes, records, snapshot
 from executor.calls import Call, Outcome, Shape, Standing
 from executor.errors import Error, Refusal
 from executor.shaping import Shaped, shape_result
+from policies.callers import Caller
 from policies.decisions import Limits
 from reach_core.jsontext import Document, Json
 from registry.tools import Tool
@@ -55,8 +56,13 @@ def failed(error: Error) -> Envelope:
     return Envelope(status=error.kind.status, summary=error.message, error=error)
 
 
-def present(standing: Standing, shape: Shape | None = None, *, first: str = "") -> Envelope:
-    """`first` is the id of the call that this very request made, if it made one."""
+def present(
+    standing: Standing, shape: Shape | None = None, *, first: str = "", reader: Caller | None = None
+) -> Envelope:
+    """`first` is the id of the call that this very request made, if it made one.
+
+    The result counts against the budget of its `reader`, by default the call's maker.
+    """
     call, outcome = standing.call, standing.outcome
     if outcome is None:
         waited = Outcome(finished_at=time.time())
@@ -67,7 +73,9 @@ def present(standing: Standing, shape: Shape | None = None, *, first: str = "") 
         return _envelope(
             call, outcome, outcome.status, outcome.error.message if outcome.error else ""
         )
-    return succeeded(call, outcome, _shaped(call, tool, outcome, shape or call.shape))
+    return succeeded(
+        call, outcome, _shaped(call, tool, outcome, shape or call.shape, reader or call.caller)
+    )
 
 
 def succeeded(call: Call, outcome: Outcome, shaped: Shaped) -> Envelope:
@@ -97,7 +105,7 @@ def visible(
     return tool, outcomes.restrict(outcome, decision.limits)
 
 
-def _shaped(call: Call, tool: Tool, outcome: Outcome, shape: Shape) -> Shaped:
+def _shaped(call: Call, tool: Tool, outcome: Outcome, shape: Shape, reader: Caller) -> Shaped:
     def within(tokens: int) -> Shaped:
         shaped = shape_result(call, tool, outcome, shape.fields, tokens)
         # Whoever names fields wants their exact values.
@@ -105,7 +113,7 @@ def _shaped(call: Call, tool: Tool, outcome: Outcome, shape: Shape) -> Shaped:
             return condensing.condense(call, tool, outcome, shaped, tokens)
         return shaped
 
-    return budgets.spend(call.caller, shape.max_tokens, within, is_write=not call.is_read)
+    return budgets.spend(reader, shape.max_tokens, within, is_write=not call.is_read)
 
 
 def _is_as_visible(config: snapshot.Snapshot, step: Call) -> bool:

@@ -27,7 +27,8 @@ def call(caller: Caller, ask: Ask, wait: float = DEFAULT_WAIT_SECONDS) -> Envelo
     until = time.time() + wait
     with replies.expecting(ask.call_id) as reply:
         standing = start(caller, ask, reply, wait)
-        return present(results.settled(standing, reply, until), ask.shape, first=ask.call_id)
+        standing = results.settled(standing, reply, until)
+        return present(standing, ask.shape, first=ask.call_id, reader=caller)
 
 
 def start(

@@ -52,7 +52,9 @@ class FollowCall(Answering):
 
     def answer(self, caller: Caller, most_wait: float) -> Envelope:
         access.active_agent(snapshot.current(), caller)
-        return present(results.follow(caller, self.call_id, min(self.wait, most_wait)))
+        return present(
+            results.follow(caller, self.call_id, min(self.wait, most_wait)), reader=caller
+        )
 
 
 class ReadResult(Answering):

@@ -63,11 +63,11 @@ class CallView(AgentView):
         """A call's envelope, authorised and filtered as of now."""
         wait = read(WaitQuery, request.query_params).wait
         with room_to_wait(self.caller):
-            return answer(present(results.follow(self.caller, call_id, wait)))
+            return answer(present(results.follow(self.caller, call_id, wait), reader=self.caller))
 
 
 class CancelView(AgentView):
     @extend_schema(operation_id="cancel_call", request=None, responses=ENVELOPES)
     def post(self, request: Request, call_id: str) -> HttpResponse:
         """Cancel a call. One that has ended, or a write that is being sent, is left as it is."""
-        return answer(present(cancelling.cancel(self.caller, call_id)))
+        return answer(present(cancelling.cancel(self.caller, call_id), reader=self.caller))

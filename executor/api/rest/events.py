@@ -55,7 +55,7 @@ def _stream(request: Request, caller: Caller, call_id: str, last: int) -> Genera
                 last, data = number, visible(standing.call, progress)[1].data
                 yield b"id: %d\n" % number + _event("progress", {"status": "running", "data": data})
             if standing.outcome:
-                yield _event("result", present(standing).document())
+                yield _event("result", present(standing, reader=caller).document())
                 return
             reply.wait(results.RECHECK_SECONDS)
             yield b":\n\n"
