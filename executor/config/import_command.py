@@ -41,7 +41,7 @@ class ImportCommand(ReachCommand):
         parser.add_argument(
             "--overwrite",
             action="store_true",
-            help="where both you and the source have changed a value, take the source's",
+            help="give up your edits to what was imported; what you added stays",
         )
         parser.add_argument(
             "--prune", action="store_true", help="delete the tools of operations that vanished"

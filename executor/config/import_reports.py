@@ -7,7 +7,6 @@ from typing import Literal
 
 from executor.config.merging import ABSENT, Difference
 from executor.config.plans import Author
-from policies.patterns import matches
 from reach_core.jsontext import Document
 from reach_core.words import place, quote
 from registry.importers.base import Skipped
@@ -26,13 +25,10 @@ class ImportOrder:
     author: Author
     # Tool ids or operations, with * wildcards. None is all, but for what ops have deleted.
     only: Collection[str] | None = None
-    # Where both have changed a value, take the source's.
+    # Give up ops' edits to whatever the source has a value for.
     overwrite: bool = False
     # Delete the tools of operations that have vanished.
     prune: bool = False
-
-    def names(self, *names: str) -> bool:
-        return any(matches(pattern, name) for pattern in self.only or () for name in names)
 
 
 @dataclass
@@ -63,27 +59,31 @@ class Report:
     items: list[Item]
     skipped: list[Skipped]
     notes: list[str]
+    # Where the tools' calls go, if the source had a say in that.
+    address: str = ""
     # What happens to the connector, such as: create connectors.orders.
     connector_change: str = ""
 
     def lines(self) -> Iterator[str]:
         if self.connector_change:
-            yield self.connector_change
+            yield self.connector_change + (f", calling {self.address}" if self.address else "")
         for item in self.items:
             if heading := _heading(item):
                 yield heading
                 yield from (f"    {detail}" for detail in item.details())
         yield from (f"skipped {each.operation}: {each.reason}" for each in self.skipped)
         yield from (f"note: {note}" for note in self.notes)
-        yield self.summary()
+        yield ", ".join(f"{count} {word}" for word, count in self.counts().items()) + "."
 
-    def summary(self) -> str:
-        counts = Counter(item.state for item in self.items if item.chosen)
-        return (
-            f"{counts['new'] + counts['deleted']} created, {counts['changed']} updated, "
-            f"{counts['unchanged']} unchanged, {counts['vanished']} deleted, "
-            f"{len(self.skipped)} skipped."
-        )
+    def counts(self) -> dict[str, int]:
+        states = Counter(item.state for item in self.items if item.chosen)
+        return {
+            "created": states["new"] + states["deleted"],
+            "updated": states["changed"],
+            "unchanged": states["unchanged"],
+            "deleted": states["vanished"],
+            "skipped": len(self.skipped),
+        }
 
 
 def _heading(item: Item) -> str:

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from importlib import import_module
 
@@ -11,14 +11,15 @@ from executor import snapshot
 from executor.config.advice import is_advice
 from executor.config.applying import apply
 from executor.config.import_reports import ImportOrder, Item, Report, State
-from executor.config.merging import differences, merge
+from executor.config.merging import differences, merge, overwrite
 from executor.config.planning import plan
 from executor.config.plans import Edits, Plan
 from executor.scrubbing import scrub
 from executor.snapshot import Snapshot
+from executor.switches import switch
+from policies import staff
 from policies.patterns import PatternIndex
 from reach_core.jsontext import Document, dumps, loads
-from reach_core.keys import new_id
 from reach_core.specs import Invalid, Problem
 from reach_core.words import shorten, storable
 from registry import models
@@ -46,8 +47,7 @@ def authorised_connection(order: ImportOrder) -> Connection:
     document = connector_document(snapshot.refresh(), order, {})
     planned = plan({"connectors": {order.connector: document}}, order.author)
     user, row = order.author.user, planned.before.backends.connectors.get(order.connector)
-    right = "registry.use_connector"
-    if user and row and not (user.has_perm(right) or user.has_perm(right, row)):
+    if user and row and not staff.may(user, "use", row):
         raise ImportFailed(f"You may not make tools on the connector {order.connector}.")
     return planned.after.backends.connection(order.connector)
 
@@ -62,10 +62,7 @@ def discover(order: ImportOrder) -> Catalogue:
     except ConnectorError as error:
         raise ImportFailed(error.message) from None
     secrets = set(connector.secrets())
-    catalogue.tools = [
-        Offered(each.operation, each.name, scrub(each.tool, secrets), each.notes)
-        for each in catalogue.tools
-    ]
+    catalogue.tools = [replace(each, tool=scrub(each.tool, secrets)) for each in catalogue.tools]
     return catalogue
 
 
@@ -98,13 +95,9 @@ class _Import:
         earlier = models.ImportedTool.objects.filter(connector__name=order.connector)
         self.earlier = {row.tool_id: row for row in earlier}
         self.report = Report([], list(catalogue.skipped), list(catalogue.notes))
+        self.report.address = catalogue.settled.get("base_url", "")
         self.report.items = list(self._items(catalogue))
-        for item in self.report.items:
-            item.chosen = self._is_chosen(item)
-        for pattern in order.only or ():
-            named = ImportOrder("", {}, order.author, [pattern]).names
-            if not any(named(item.tool_id, item.operation) for item in self.report.items):
-                raise ImportFailed(f"No operation that can be imported matches {pattern!r}.")
+        _choose(self.report.items, order)
 
     def run(self, save: bool) -> Report:
         if not any(item.chosen for item in self.report.items):
@@ -114,9 +107,8 @@ class _Import:
         granted_by_tag = self._read_plan(planned, chosen)
         if save and chosen:
             self._remember(chosen)
-            models.Tool.objects.filter(name__in=granted_by_tag).update(
-                switched_off=True, revision=new_id()
-            )
+            for row in models.Tool.objects.filter(name__in=granted_by_tag):
+                switch(row, self.order.author.name, off=True)
         return self.report
 
     def _items(self, catalogue: Catalogue) -> Iterator[Item]:
@@ -142,22 +134,15 @@ class _Import:
         if tool := self.config.tools.get(tool_id):
             ours, base = tool.row.document(), loads(last.document) if last else {}
             # Rules name tags, so after the first import only ops change them.
-            base["tags"] = theirs["tags"]
+            base.pop("tags", None)
+            theirs = {key: held for key, held in theirs.items() if key != "tags"}
+            item.merged, item.declined = merge(base, ours, theirs)
             if self.order.overwrite:
-                item.merged, _ = merge(base, theirs, ours)
-            else:
-                item.merged, item.declined = merge(base, ours, theirs)
+                item.merged, item.declined = overwrite(base, ours, theirs), []
             item.differences = differences(ours, item.merged)
             item.state = "changed" if item.differences else "unchanged"
             item.action = tool.action
         return item
-
-    def _is_chosen(self, item: Item) -> bool:
-        if item.state == "vanished" and not self.order.prune:
-            return False
-        if self.order.only is None:
-            return item.state != "deleted"
-        return self.order.names(item.tool_id, item.operation)
 
     def _attempt_until_valid(self, save: bool) -> Plan:
         """A tool that is refused is set aside with the reason, and blocks no other."""
@@ -168,12 +153,7 @@ class _Import:
             try:
                 return (apply if save else plan)(edits if chosen else {}, self.order.author)
             except Invalid as invalid:
-                reasons: dict[str, str] = {}
-                for problem in invalid.problems:
-                    section, name, *inner = (*problem.path, "", "")[: max(len(problem.path), 2)]
-                    if section != "tools" or name not in tools:
-                        raise
-                    reasons.setdefault(str(name), str(Problem(tuple(inner), problem.message)))
+                reasons = _reasons_by_tool(invalid, tools.keys())
             for name, reason in reasons.items():
                 self.report.skipped.append(Skipped(chosen[name].operation, shorten(reason, 400)))
             self.report.items = [i for i in self.report.items if i.tool_id not in reasons]
@@ -219,6 +199,29 @@ class _Import:
             for item in chosen
             if item.offered
         )
+
+
+def _choose(items: list[Item], order: ImportOrder) -> None:
+    patterns = list(order.only or ())
+    index, used = PatternIndex([pattern] for pattern in patterns), set[int]()
+    for item in items:
+        used |= (naming := index.find([item.tool_id, item.operation]))
+        wanted = item.state != "deleted" if order.only is None else bool(naming)
+        item.chosen = wanted and (item.state != "vanished" or order.prune)
+    if idle := [pattern for position, pattern in enumerate(patterns) if position not in used]:
+        raise ImportFailed(f"No operation that can be imported matches {idle[0]!r}.")
+
+
+def _reasons_by_tool(invalid: Invalid, edited: Collection[str]) -> dict[str, str]:
+    """Raises it again if any of it is about something else, such as the connector."""
+    reasons: dict[str, str] = {}
+    for problem in invalid.problems:
+        match problem.path:
+            case ("tools", str(name), *inner) if name in edited:
+                reasons.setdefault(name, str(Problem(tuple(inner), problem.message)))
+            case _:
+                raise invalid
+    return reasons
 
 
 def _as_tool(connector: str, tool_id: str, offered: Offered) -> Document:

@@ -47,6 +47,15 @@ def merge(base: Json, ours: Json, theirs: Json, path: Path = ()) -> tuple[Json, 
     return ours, [Difference(path, ours, theirs)]
 
 
+def overwrite(base: Json, ours: Json, theirs: Json) -> Json:
+    """The source's value, with the keys that only ops have added."""
+    if not isinstance(ours, dict) or not isinstance(theirs, dict):
+        return theirs
+    base = base if isinstance(base, dict) else {}
+    added = {key: held for key, held in ours.items() if key not in base}
+    return added | {key: overwrite(base.get(key), ours.get(key), theirs[key]) for key in theirs}
+
+
 def differences(old: Json, new: Json, path: Path = ()) -> list[Difference]:
     if old == new:
         return []

@@ -11,7 +11,7 @@ from registry.schemas.dialects import modern, types_of
 Resolve: TypeAlias = Callable[[str], Json]
 
 
-class BrokenReference(Exception):
+class BrokenReference(ValueError):
     pass
 
 

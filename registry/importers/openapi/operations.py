@@ -36,7 +36,8 @@ def read_catalogue(source: Source, destination: Destination) -> Catalogue:
         catalogue.notes.append("The description has no operations that can be called.")
         return catalogue
     reader = _Reader(description, destination)
-    catalogue.settled = {"base_url": reader.servers.base_url}
+    if destination.given_url or not destination.stored_url:
+        catalogue.settled = {"base_url": reader.servers.base_url}
     for method, path, item, operation in operations:
         try:
             catalogue.tools.append(reader.offered(method, path, item, operation))
