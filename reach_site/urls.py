@@ -5,6 +5,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
+from executor.admin.imports import import_tools
 from executor.api.base import answer
 from executor.envelopes import failed
 from executor.errors import error
@@ -23,6 +24,7 @@ urlpatterns = [
     re_path(r"^readyz/?$", health.readyz),
     re_path(r"^api/schema/?$", SpectacularAPIView.as_view(), name="schema"),
     re_path(r"^api/docs/?$", SpectacularSwaggerSplitView.as_view(), name="api-docs"),
+    path("admin/import/", admin.site.admin_view(import_tools), name="import-tools"),
     path("admin/", admin.site.urls),
     path("", RedirectView.as_view(url="/admin/")),
     re_path(r"^(?:api|v1|mcp|callbacks)/", no_such_route),

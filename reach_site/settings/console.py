@@ -19,6 +19,7 @@ REACH_MENU = [
         _("Tools"),
         [
             ModelList(_("Tools"), "build", "registry.Tool"),
+            Page(_("Import"), "download", "import-tools", "executor.admin.imports.may_import"),
             ModelList(_("Connectors"), "cable", "registry.Connector"),
             ModelList(_("Credentials"), "key", "registry.Credential"),
             ModelList(_("Models"), "neurology", "registry.LanguageModel"),
