@@ -1,0 +1,53 @@
+"""What the operators' pages share."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db.models import Model
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.urls import reverse
+from django.utils.html import format_html
+
+from policies.staff import may_all, permitted
+
+# A page or a button that belongs to one row.
+RowView: TypeAlias = Callable[[HttpRequest, Any], HttpResponse]
+
+
+def staff_of(request: HttpRequest) -> User:
+    assert isinstance(request.user, User)
+    return request.user
+
+
+def may_any(user: Any, verb: str, model: type[Model]) -> bool:
+    return may_all(user, verb, model) or permitted(user, verb, model).exists()
+
+
+def require(right: bool) -> None:
+    if not right:
+        raise PermissionDenied
+
+
+def url_of(model: type[Model], page: str, *arguments: object) -> str:
+    return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_{page}", args=arguments)
+
+
+def row_url(row: Model, page: str = "change") -> str:
+    return url_of(type(row), page, row.pk)
+
+
+def render_page(
+    request: HttpRequest, template: str, title: object, row: Model | None = None, **context: Any
+) -> TemplateResponse:
+    """With a row, the header leads back to it."""
+    about = {"opts": row._meta, "original": row} if row else {}
+    shared = {**admin.site.each_context(request), "title": title, **about}
+    return TemplateResponse(request, f"console/operators/{template}.html", shared | context)
+
+
+def badge(tone: str, text: object) -> str:
+    return format_html('<span class="c-badge c-{}">{}</span>', tone, text)

@@ -1,0 +1,77 @@
+"""Code that uses a new key, and runs as it stands."""
+
+import shlex
+from typing import NamedTuple
+
+import msgspec
+from django.utils.translation import gettext as _
+
+from executor.snapshot import Snapshot
+from policies.callers import Caller
+from policies.models import Agent
+from policies.rulebook import Subject
+from reach_core.jsontext import Document, as_text, dumps
+
+MOST_TOOLS_TRIED = 200
+
+
+class Snippet(NamedTuple):
+    title: str
+    code: str
+    note: str = ""
+
+
+def snippets(config: Snapshot, agent: Agent, key: str, address: str) -> list[Snippet]:
+    subject = config.directory.subject(Caller(agent.name, agent.pk))
+    server = {
+        "type": "http",
+        "url": f"{address}/mcp",
+        "headers": {"Authorization": f"Bearer {key}"},
+    }
+    for_mcp = msgspec.json.format(dumps({"mcpServers": {"agent-reach": server}})).decode()
+    return [
+        _curl(config, agent, subject, key, address),
+        _openai(config, subject, key, address),
+        Snippet("MCP", for_mcp, _("For a client that speaks Streamable HTTP.")),
+    ]
+
+
+def _curl(config: Snapshot, agent: Agent, subject: Subject, key: str, address: str) -> Snippet:
+    def command(path: str, body: Document | None = None) -> str:
+        lines = [f"curl {shlex.quote(address + path)}", f"-H 'Authorization: Bearer {key}'"]
+        if body is not None:
+            lines += ["-H 'Content-Type: application/json'", f"-d {shlex.quote(as_text(body))}"]
+        return " \\\n  ".join(lines)
+
+    if agent.profile.require_user:
+        note = _("This agent acts only for a user. Open a session, and call with its token.")
+        named = [p[5:] for p in agent.profile.acts_for if p.startswith("user:")]
+        user = named[0].replace("*", "someone") if named else "USER"
+        return Snippet("curl", command("/api/v1/sessions", {"user": user}), note)
+    # Only a read, since a snippet is run without much thought.
+    reads = [tool for tool in config.listed_tools(subject) if tool.action == "read"]
+    for tool in reads[:MOST_TOOLS_TRIED]:
+        arguments = tool.spec.examples[0] if tool.spec.examples else {}
+        rules = config.rulebook.naming(subject.agent, tool.names)
+        is_certain = not tool.spec.inject and not any(r.conditional or r.approval for r in rules)
+        if is_certain and not tool.argument_faults(arguments):
+            path = f"/api/v1/tools/{tool.tool_id}/call"
+            return Snippet("curl", command(path, {"arguments": arguments}))
+    return Snippet("curl", command("/api/v1/tools"), _("Lists the tools that it may call."))
+
+
+def _openai(config: Snapshot, subject: Subject, key: str, address: str) -> Snippet:
+    client = (
+        f'from openai import OpenAI\n\nclient = OpenAI(base_url="{address}/v1", api_key="{key}")\n'
+    )
+    models = [name for name, each in config.models.items() if config.rulebook.offers(subject, each)]
+    if not models:
+        note = _("To chat through the gateway, this agent needs a rule that allows a model.")
+        return Snippet("OpenAI SDK", client + "print(client.models.list().data)", note)
+    chat = (
+        "reply = client.chat.completions.create(\n"
+        f'    model="{models[0]}",\n'
+        '    messages=[{"role": "user", "content": "Which tools do you have?"}],\n'
+        ")\nprint(reply.choices[0].message.content)"
+    )
+    return Snippet("OpenAI SDK", client + chat, _("The gateway runs the tools."))
