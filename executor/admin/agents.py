@@ -50,7 +50,7 @@ class AgentAdmin(SectionAdmin):
         states = (
             (row.switched_off, "bad", _("Switched off")),
             (row.suspended_reason, "bad", _("Suspended")),
-            (switching.is_audit_only(row), "warn", _("Audit-only")),
+            (row.is_audit_only, "warn", _("Audit-only")),
         )
         badges = [[badge(tone, name)] for holds, tone, name in states if holds]
         return format_html_join(" ", "{}", badges) or badge("good", _("Active"))
@@ -61,7 +61,7 @@ class AgentAdmin(SectionAdmin):
             "keys": row.keys.order_by("-revoked_at", "-pk")[: keys.MOST_LISTED],
             "now": timezone.now(),
             "policies": policies_naming(request, row),
-            "audit_only": switching.is_audit_only(row),
+            "audit_only": row.is_audit_only,
             "audit_only_hours": switching.AUDIT_ONLY_HOURS,
             "may_relax": may_all(request.user, "change", Policy),
             "may_explain": may_all(request.user, "view", Policy),

@@ -19,10 +19,6 @@ from registry.models import Tool
 AUDIT_ONLY_HOURS = (1, 4, 8, 24, 72, 168)
 
 
-def is_audit_only(agent: Agent) -> bool:
-    return agent.audit_only_until is not None and agent.audit_only_until > timezone.now()
-
-
 @require_POST
 def switch(request: HttpRequest, row: Agent | Tool) -> HttpResponse:
     # A workflow's row is a proxy, and rights are given on the tool.

@@ -5,7 +5,6 @@ from typing import Any
 from django import template
 
 from executor import snapshot
-from executor.admin.switching import is_audit_only
 from policies.staff import may
 
 register = template.Library()
@@ -14,5 +13,5 @@ register = template.Library()
 @register.inclusion_tag("console/operators/banner.html")
 def audit_only_banner(user: Any) -> dict[str, Any]:
     """All staff learn that rules are lifted. Only those who may see the agent learn whose."""
-    agents = filter(is_audit_only, snapshot.current().directory.agents.values())
-    return {"agents": [(agent, may(user, "view", agent)) for agent in agents] if user else []}
+    agents = [each for each in snapshot.current().directory.agents.values() if each.is_audit_only]
+    return {"agents": [(agent, may(user, "view", agent)) for agent in agents]}
