@@ -4,6 +4,8 @@ from django.utils.translation import gettext_lazy as _
 
 from reach_site.console.entries import ModelList, Page
 
+MAY_EXPLAIN = "executor.admin.explain.may_explain"
+
 # An entry is shown to those who may open it. A registered model that is not named comes last.
 REACH_MENU = [
     ("", [Page(_("Dashboard"), "space_dashboard", "admin:index")]),
@@ -23,6 +25,12 @@ REACH_MENU = [
             ModelList(_("Connectors"), "cable", "registry.Connector"),
             ModelList(_("Credentials"), "key", "registry.Credential"),
             ModelList(_("Models"), "neurology", "registry.LanguageModel"),
+            Page(
+                _("Breakers"),
+                "electric_bolt",
+                "admin:registry_connector_breakers",
+                "executor.admin.breakers.may_see_breakers",
+            ),
         ],
     ),
     (
@@ -31,6 +39,8 @@ REACH_MENU = [
             ModelList(_("Agents"), "smart_toy", "policies.Agent"),
             ModelList(_("Users"), "person", "policies.EndUser"),
             ModelList(_("Policies"), "policy", "policies.Policy"),
+            Page(_("Access matrix"), "grid_on", "admin:policies_policy_matrix", MAY_EXPLAIN),
+            Page(_("Explain a call"), "quiz", "admin:policies_policy_explain", MAY_EXPLAIN),
         ],
     ),
     (

@@ -70,6 +70,9 @@ TEMPLATES = [
     }
 ]
 
+# A policy's form has some twenty inputs for each rule.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
+
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 
