@@ -4,14 +4,17 @@ import base64
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
 
 from pydantic import Field
 
-from reach_core.jsontext import Document, Json
+from reach_core.expressions import ExpressionError, expression
+from reach_core.jsontext import Document, Json, parse
 from reach_core.specs import Name, Spec, TimeZone, cel, lower_case
 from registry.auth import strategy_for
+from registry.connectors.errors import BadArguments
 from registry.connectors.jobs import PollSpec
 from registry.credentials import CredentialSpec, TlsSpec
 
@@ -105,6 +108,13 @@ class Request:
     def seconds_left(self) -> float:
         return self.deadline - time.time()
 
+    def computed(self, source: str) -> Json:
+        """The value of one of the tool's CEL expressions for this call."""
+        try:
+            return expression(source).value(self.variables())
+        except ExpressionError as error:
+            raise BadArguments(f"The request's body cannot be made: {error}.") from None
+
 
 @dataclass(slots=True)
 class Reply:
@@ -115,6 +125,8 @@ class Reply:
     more: bool = False
     # Set by a connector that applied `Request.fields` itself: the fields that the data came from.
     sources: tuple[str, ...] | None = None
+    # The fields that such a connector left out, for the audit log.
+    removed: tuple[str, ...] = ()
     # Where the backend says that a job's status can be read.
     location: str | None = None
     # The backend has only accepted the work, as with a 202.
@@ -125,6 +137,18 @@ class Reply:
         encoded = base64.b64encode(content).decode()
         described = {"content_type": content_type, "size": len(content), "base64": encoded}
         return cls({"attachment": described}, opaque=True)
+
+    @classmethod
+    def of_bytes(cls, content: bytes, content_type: str = "application/octet-stream") -> "Reply":
+        """A JSON object or array as data, other UTF-8 as text, and the rest as an attachment."""
+        try:
+            text = content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            return cls.attachment(content, content_type)
+        if content_type.endswith("json") or text.lstrip().startswith(("{", "[")):
+            with suppress(ValueError):
+                return cls(parse(text))
+        return cls(text or None)
 
 
 C = TypeVar("C", bound=Connection)

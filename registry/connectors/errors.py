@@ -72,6 +72,13 @@ class TimedOut(Lost):
     """The deadline passed after the request was sent."""
 
 
+class Stopped(TimedOut):
+    """The backend itself stopped the request at the deadline, and undid it."""
+
+    may_have_run = False
+    backend_at_fault = False
+
+
 class Unreadable(ConnectorError):
     """The backend succeeded, but its reply cannot be used. A write still counts as a success."""
 

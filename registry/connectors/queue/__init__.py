@@ -1,0 +1,1 @@
+"""Publishes to RabbitMQ or Redis, through kombu."""

@@ -1,0 +1,1 @@
+"""Runs stored statements and free-form queries on PostgreSQL and MySQL."""

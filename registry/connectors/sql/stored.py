@@ -1,0 +1,145 @@
+"""A statement that ops wrote: what it does, and the :parameters that it takes."""
+
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from reach_core.jsontext import Document, Json, as_text, dumps, well_formed
+from registry.connectors.base import Reply
+from registry.connectors.errors import BadArguments, Forbidden
+from registry.connectors.sql.catalogue import Access
+from registry.connectors.sql.functions import DANGEROUS
+from registry.connectors.sql.scopes import UNTRACED, Origins, Scopes
+from registry.connectors.sql.sessions import Result
+from registry.connectors.sql.statements import READING_VERBS, Statement
+from registry.connectors.sql.tokens import Dialect, joined
+
+WRITING_VERBS = ("insert", "update", "delete", "replace", "merge", "call")
+ARITHMETIC = ("+", "-", "*", "/", "%", "^", "|", "&")
+SCALAR = {"type": ["string", "number", "boolean", "null"]}
+SCHEMAS: dict[str, Document] = {
+    "list": {"type": "array", "items": {"type": ["string", "number"]}, "minItems": 1},
+    "array": {"type": "array", "items": SCALAR},
+    "count": {"type": "integer", "minimum": 0},
+    "json": {},
+}
+
+
+class Parameter(NamedTuple):
+    position: int
+    name: str
+    # What its neighbours make of it: a key of SCHEMAS, "compared", "tested" or "value".
+    use: str
+
+
+class Stored:
+    def __init__(self, query: str, dialect: Dialect) -> None:
+        self.statement = statement = Statement(query, dialect)
+        if statement.verb not in (*READING_VERBS, *WRITING_VERBS):
+            verbs = ", ".join(verb.upper() for verb in ("select", *WRITING_VERBS))
+            raise Forbidden(f"A stored statement is one of {verbs}.")
+        if {"outfile", "dumpfile"} & set(statement.words):
+            raise Forbidden("A statement may not write the server's files.")
+        self.why_not_a_read = statement.why_not_a_read()
+        self.dangerous = [name for _, name in statement.calls() if DANGEROUS.fullmatch(name)]
+        self.parameters = [
+            Parameter(position, token.text[1:], self._use(position))
+            for position, token in enumerate(statement.tokens)
+            if token.kind == "parameter"
+        ]
+
+    def check_functions(self, trusted: list[str]) -> None:
+        if refused := [name for name in self.dangerous if name not in trusted]:
+            reason = "it reads the server's files, sleeps, changes settings or reaches elsewhere"
+            raise Forbidden(f"The function {refused[0]} is not allowed: {reason}.")
+
+    @cached_property
+    def input_schema(self) -> Document:
+        properties: Document = {}
+        for parameter in self.parameters:
+            if parameter.use in SCHEMAS or parameter.name not in properties:
+                properties[parameter.name] = SCHEMAS.get(parameter.use, SCALAR)
+        optional = {parameter.name for parameter in self.parameters if parameter.use == "tested"}
+        required = [name for name in properties if name not in optional]
+        return {"type": "object", "properties": properties, "required": required}
+
+    def bound(self, arguments: Document, bind: Callable[[Json], str]) -> str:
+        """The statement, with whatever `bind` gives for each value in its place."""
+        replacements = {}
+        for position, name, use in self.parameters:
+            value = arguments.get(name)
+            if use == "list" and value == []:
+                raise BadArguments(f"{name} must hold at least one value.")
+            values = value if use == "list" and isinstance(value, list) else [value]
+            places = ", ".join(bind(_fitted(item, use)) for item in values)
+            # PostgreSQL cannot tell the type of a parameter that is only tested for NULL.
+            untyped = use == "tested" and self.statement.dialect == "postgres"
+            replacements[position] = f" {places}{'::text' * untyped} "
+        return joined(self.statement.tokens, replacements)
+
+    def narrowed(self, result: Result, access: Access) -> Reply:
+        """Without the columns that come, even in part, from one that the filter does not keep."""
+        names, kept, sources = result.columns or [], [], set[str]()
+        for position, origins in enumerate(self._origins(access, names)):
+            grants = [origin and access.grant(*origin) for origin in origins]
+            if all(grants):
+                kept.append(position)
+                sources.update(map(str, grants))
+        rows = [[row[position] for position in kept] for row in result.rows] if kept else []
+        return Reply(
+            {"columns": [names[position] for position in kept], "rows": rows},
+            more=result.more,
+            sources=tuple(sorted(sources)),
+            removed=tuple(name for position, name in enumerate(names) if position not in kept),
+        )
+
+    def _origins(self, access: Access, names: list[str]) -> list[Origins]:
+        """For each column of a result, the tables' columns that it came from."""
+        try:
+            outputs = Scopes(self.statement, access.catalogue).outputs(self.statement.tree)
+        except (BadArguments, RecursionError):
+            outputs = []
+        if len(outputs) == len(names) and all(
+            output.name != "*"
+            and output.name.lower() in ("", name.lower(), name.lower().split("(")[0])
+            for output, name in zip(outputs, names, strict=True)
+        ):
+            return [output.origins for output in outputs]
+        return [UNTRACED] * len(names)
+
+    def _use(self, position: int) -> str:
+        def word(offset: int) -> str:
+            return self.statement.at(position + offset).bare
+
+        if word(1) == "::" and word(2) in ("json", "jsonb"):
+            return "json"
+        if word(1) == "::" and word(3) == "[":
+            return "array"
+        if (word(-1), word(1)) == ("(", ")") and word(-2) in ("in", "any", "all"):
+            return "list" if word(-2) == "in" else "array"
+        if word(-1) in ("limit", "offset") or (word(-1), word(-3)) == (",", "limit"):
+            return "count"
+        if word(1) == "is":
+            return "tested"
+        beside_equals = word(-1) == "=" or (word(1) == "=" and word(-1) not in ARITHMETIC)
+        return "compared" if beside_equals and word(1) not in ARITHMETIC else "value"
+
+
+@lru_cache(maxsize=1024)
+def stored(query: str, dialect: Dialect) -> Stored:
+    return Stored(query, dialect)
+
+
+def _fitted(value: Json, use: str) -> Json:
+    if value is None:
+        return None
+    if use == "json":
+        return dumps(value).decode()
+    if use == "array" and isinstance(value, list):
+        return [None if item is None else _fitted(item, "compared") for item in value]
+    if use in ("compared", "list") and isinstance(value, bool):
+        return str(int(value))
+    # Compared with a number, MySQL turns text into one, and `code = 0` would match every word.
+    if use in ("compared", "list", "tested") or isinstance(value, dict | list | str):
+        return well_formed(as_text(value))
+    return int(value) if use == "count" and isinstance(value, float) else value
