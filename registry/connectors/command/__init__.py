@@ -1,0 +1,1 @@
+"""Runs a program from an argument list, with no shell."""

@@ -1,0 +1,1 @@
+"""Lists, reads and writes files inside REACH_FILE_ROOTS."""
