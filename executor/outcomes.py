@@ -93,7 +93,12 @@ def _succeeded(tool: Tool, reply: Reply, secrets: Collection[str], variables: Va
             # The error's own text could quote a field that the caller may not see.
             raise errors.Unreadable(f"The backend's reply does not fit {source}.") from None
     return Outcome(
-        data=data, opaque=reply.opaque, more=reply.more, sources=reply.sources, backend_healthy=True
+        data=data,
+        opaque=reply.opaque,
+        more=reply.more,
+        sources=reply.sources,
+        removed=list(reply.removed),
+        backend_healthy=True,
     )
 
 

@@ -2,6 +2,11 @@
 
 REACH_CONNECTORS = {
     "http": "registry.connectors.http.connector:HttpConnector",
+    "graphql": "registry.connectors.graphql:GraphqlConnector",
+    "sql": "registry.connectors.sql.connector:SqlConnector",
+    "queue": "registry.connectors.queue.connector:QueueConnector",
+    "command": "registry.connectors.command.connector:CommandConnector",
+    "files": "registry.connectors.files.connector:FilesConnector",
     "agent": "executor.delegation.connector:AgentConnector",
     "grpc": "registry.connectors.grpc.connector:GrpcConnector",
 }

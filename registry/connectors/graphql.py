@@ -7,7 +7,7 @@ from reach_core.specs import Invalid, Line
 from registry.addresses import HttpUrl
 from registry.connectors.base import Connection, Connector, Operation, Reply, Request, Traits
 from registry.connectors.errors import ConnectorError, Failed, Rejected, Throttled, Unreadable
-from registry.connectors.http.settings import PlainHeaders
+from registry.connectors.http.settings import PlainHeaderName, Text
 from registry.outbound import HttpClient
 
 SCALARS = {
@@ -29,7 +29,7 @@ HEADERS = {
 class GraphqlConnection(Connection):
     url: HttpUrl
     """The endpoint, such as https://shop.internal/graphql."""
-    headers: PlainHeaders = {}
+    headers: dict[PlainHeaderName, Text] = {}
     """Sent with every request. Secrets belong in auth."""
 
 
@@ -147,7 +147,9 @@ def _failure(answer: Document, read_only: bool) -> ConnectorError:
         {"message": error.get("message"), "path": error.get("path"), "code": code}
         for error, code in zip(errors, codes, strict=True)
     ]
-    details: Document = {"errors": [{key: value for key, value in e.items() if value} for e in told]}
+    details: Document = {
+        "errors": [{key: value for key, value in e.items() if value} for e in told]
+    }
     has_begun = "data" in answer or any("path" in error for error in errors)
     if has_begun and not read_only and not all(code in NOT_RUN for code in codes):
         details["data"] = answer.get("data")

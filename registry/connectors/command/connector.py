@@ -38,7 +38,9 @@ class CommandConnector(Connector[CommandConnection, CommandOperation]):
         schema = {
             "type": "object",
             "properties": dict.fromkeys(names, ARGUMENT),
-            "required": [name for name in names if any(name in arguments.names_in(t) for t in needed)],
+            "required": [
+                name for name in names if any(name in arguments.names_in(t) for t in needed)
+            ],
             "additionalProperties": bool(operation.stdin),
         }
         note = "A command is a write. Set action: read if it changes nothing."

@@ -47,7 +47,10 @@ def run(
     deadline: float,
 ) -> Finished:
     stdout, stderr = Output(most_bytes), Output(most_bytes)
-    with _start(command, folder, environment, stdin) as process, selectors.DefaultSelector() as pipes:
+    with (
+        _start(command, folder, environment, stdin) as process,
+        selectors.DefaultSelector() as pipes,
+    ):
         assert process.stdout and process.stderr
         pipes.register(process.stdout, selectors.EVENT_READ, stdout)
         pipes.register(process.stderr, selectors.EVENT_READ, stderr)
@@ -56,7 +59,9 @@ def run(
                 _read(pipes, min(POLL_SECONDS, deadline - time.time()))
             exit_code = process.wait(max(deadline - time.time(), 0))
         except subprocess.TimeoutExpired:
-            raise TimedOut("The program was still running at the deadline, and was killed.") from None
+            raise TimedOut(
+                "The program was still running at the deadline, and was killed."
+            ) from None
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)

@@ -148,7 +148,10 @@ def _some_lines(file: BinaryIO, request: Request, limit: int) -> Reply:
                 raise TimedOut("The line was not reached before the deadline.")
             yield line
 
-    skipped, wanted = int(request.arguments.get("first_line") or 1) - 1, request.arguments.get("lines")
+    skipped, wanted = (
+        int(request.arguments.get("first_line") or 1) - 1,
+        request.arguments.get("lines"),
+    )
     content, more = bytearray(), False
     for count, line in enumerate(islice(lines(), skipped, None)):
         if more := count == wanted or len(content) + len(line) > limit:

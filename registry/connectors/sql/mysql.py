@@ -64,7 +64,7 @@ READERS: dict[int, Callable[[Any], Json]] = {
 
 class MySqlSession(Session):
     dialect = "mysql"
-    errors = (pymysql.Error, OSError)
+    driver_errors = (pymysql.Error, OSError)
     catalogue_query = CATALOGUE
 
     def __init__(self, server: Server, address: str, tls: TlsSpec | None, deadline: float) -> None:
@@ -89,7 +89,7 @@ class MySqlSession(Session):
             with cut_at(time.time() + seconds_to_connect(deadline), link.fileno()):
                 self._connection.connect(link)
                 [[modes, *self._identity]] = self._ask(WHO_AM_I)
-        except self.errors as error:
+        except self.driver_errors as error:
             raise _not_connected(error) from None
         self._modes = ",".join(mode for mode in modes.split(",") if mode not in QUOTING_MODES)
 
@@ -105,7 +105,7 @@ class MySqlSession(Session):
         # Otherwise the driver would first read every row that is left.
         if self._connection._result:
             self._connection._result.unbuffered_active = False
-        with suppress(*self.errors):
+        with suppress(*self.driver_errors):
             self._connection.close()
 
     def _execute(self, job: Job) -> Result:
@@ -167,13 +167,13 @@ class MySqlSession(Session):
         try:
             self._connection.rollback()
             warnings = self._ask("SHOW WARNINGS")
-        except self.errors:
+        except self.driver_errors:
             return False
         return all(number != ER.WARNING_NOT_COMPLETE_ROLLBACK for _, number, _ in warnings)
 
     def _kill(self) -> None:
         """The server goes on with a statement whose client has gone."""
-        with suppress(errors.ConnectorError, *self.errors):
+        with suppress(errors.ConnectorError, *self.driver_errors):
             other = self._again(time.time() + CONNECT_SECONDS)
             with closing(other), cut_at(time.time() + CONNECT_SECONDS, other.descriptor()):
                 # After a restart of the server, the number is some other client's.

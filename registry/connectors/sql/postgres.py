@@ -72,7 +72,7 @@ READERS: dict[str, Callable[[str], Json]] = {
 
 class PostgresSession(Session):
     dialect = "postgres"
-    errors = (psycopg.Error,)
+    driver_errors = (psycopg.Error,)
     catalogue_query = CATALOGUE
 
     def __init__(self, server: Server, address: str, files: PemFiles, deadline: float) -> None:

@@ -83,7 +83,7 @@ class UnknownColumn(Mistake):
 
 class Session(ABC):
     dialect: ClassVar[Dialect]
-    errors: ClassVar[tuple[type[Exception], ...]]
+    driver_errors: ClassVar[tuple[type[Exception], ...]]
     # Gives schema, table, whether it is at hand, its comment, column, type and comment.
     catalogue_query: ClassVar[str]
     spoiled = False
@@ -98,10 +98,10 @@ class Session(ABC):
                     committing = True
                     self._commit()
                 return result
-            except self.errors as error:
+            except self.driver_errors as error:
                 raise self._failure(error, job, committing) from None
             finally:
-                with suppress(*self.errors):
+                with suppress(*self.driver_errors):
                     self.spoiled = not self._reset()
 
     def catalogue(self, deadline: float) -> Catalogue:
@@ -117,7 +117,7 @@ class Session(ABC):
         try:
             with cut_at(time.time() + seconds_to_connect(deadline) / 2, self.descriptor()):
                 self._ping()
-        except self.errors:
+        except self.driver_errors:
             return False
         return True
 
