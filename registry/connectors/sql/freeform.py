@@ -50,7 +50,8 @@ def check_reading(statement: Statement, trusted_functions: Collection[str]) -> N
             raise Forbidden(f"{token.text} is not allowed in a query.", hint="Write one SELECT.")
         if token.kind in ("word", "name") and CATALOGUE_TYPES.fullmatch(token.spelling.lower()):
             raise Forbidden(f"The type {token.spelling} is not allowed.", hint=LOOK)
-    if any(kind.is_type("USER-DEFINED") for kind in statement.tree.find_all(exp.DataType)):
+    # A table's name is a type too, and a value of it shows the table's columns.
+    if any(kind.this is exp.DType.USERDEFINED for kind in statement.tree.find_all(exp.DataType)):
         raise Forbidden("Only casts to the database's built-in types are allowed.")
     _check_nothing_was_skipped(statement, trusted_functions)
 
