@@ -32,6 +32,8 @@ class Caller(msgspec.Struct, frozen=True, omit_defaults=True):
     parent_id: str = ""
     trace_id: str = ""
     called_by: tuple[str, ...] = ()
+    # The calls by which each of those agents handed the work on.
+    calls_above: tuple[str, ...] = ()
 
     @property
     def has_bare_key(self) -> bool:

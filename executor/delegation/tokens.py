@@ -35,6 +35,7 @@ def delegate(config: Snapshot, call: Call, agent: Agent) -> Caller:
         parent_id=call.id,
         trace_id=call.trace_id,
         called_by=called_by,
+        calls_above=(*caller.calls_above, call.id),
     )
     try:
         access.active_agent(config, called)

@@ -9,8 +9,9 @@ from redis import RedisError
 from audit import journal
 from executor import admission, dispatch, records
 from executor.calls import Call, Outcome
+from executor.durable import locks
 from executor.errors import error
-from executor.models import DurableCall, Lock, State
+from executor.models import DurableCall, State
 from executor.workflows.tools import WORKFLOW
 from reach_core.jsontext import dumps
 
@@ -36,7 +37,7 @@ def end(row: DurableCall, call: Call, outcome: Outcome, *from_states: str, **col
         journal.commit(records.final_entry(call, outcome))
         # A backend that never answered may still be writing, so that lock is left to expire.
         if row.lock and not outcome.unanswered:
-            Lock.objects.filter(name=row.lock, holder=row.pk).delete()
+            locks.release(row, call)
         transaction.on_commit(lambda: _announce(row, call, outcome), robust=True)
     return True
 
@@ -81,6 +82,11 @@ def _announce(row: DurableCall, call: Call, outcome: Outcome) -> None:
         *(queued.filter(lock=row.lock)[:1].values_list("pk", "queue") if row.lock else ()),
         *(queued.filter(after=row.pk).values_list("pk", "queue") if in_a_batch else ()),
     ]
+    if row.lock and call.caller.calls_above:
+        # The lock may have gone back to a lender, and then only its own trace can have it.
+        waiting += queued.filter(lock=row.lock, trace_id=row.trace_id)[:1].values_list(
+            "pk", "queue"
+        )
     for call_id, queue in waiting:
         dispatch.wake(call_id, queue)
     if call.wakes:

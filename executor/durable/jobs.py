@@ -14,9 +14,9 @@ from audit import journal
 from executor import access, admission, outcomes, records, snapshot
 from executor.attempts import Run
 from executor.calls import Call, Outcome
-from executor.durable import ending, events
+from executor.durable import ending, events, locks
 from executor.durable.timing import COMMIT_SECONDS
-from executor.models import DurableCall, Lock, State
+from executor.models import DurableCall, State
 from executor.scrubbing import scrub
 from executor.snapshot import Snapshot
 from policies.decisions import Limits
@@ -137,7 +137,7 @@ def _note_late(row: DurableCall, report: Report) -> None:
     with transaction.atomic():
         if DurableCall.objects.filter(pk=row.pk).exclude(note=note).update(note=note):
             journal.commit(records.entry_about(row.call(), "callback", report.status, note=note))
-            Lock.objects.filter(name=row.lock, holder=row.pk).delete()
+            locks.release(row, row.call())
 
 
 def _finished_at_once(tool: Tool, reply: Reply) -> Reply | errors.ConnectorError:

@@ -10,9 +10,10 @@ from audit import journal
 from audit.masking import for_log
 from executor import dispatch, records
 from executor.calls import Outcome
+from executor.durable import locks
 from executor.durable.approvals import TooLate, calls_within
 from executor.errors import error
-from executor.models import DurableCall, Lock
+from executor.models import DurableCall
 from policies import staff
 from reach_core.jsontext import dumps
 from reach_core.words import storable
@@ -46,7 +47,7 @@ def resolve(call_id: str, user: User, *, happened: bool, note: str = "") -> None
             # It is kept, and its key with it, for as long as a call that has just ended.
             ended_at=timezone.now(),
         )
-        Lock.objects.filter(name=row.lock, holder=row.pk).delete()
+        locks.release(row, call)
         about = {"author": user.username, "happened": happened, "note": for_log(note).value}
         journal.commit(records.entry_about(call, "resolution", outcome.status, **about))
     for waiting in DurableCall.objects.filter(pk=call.wakes).values_list("pk", "queue"):

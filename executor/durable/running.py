@@ -3,26 +3,21 @@
 import time
 from contextlib import suppress
 
-from django.db import connection, transaction
+from django.db import transaction
 from redis import RedisError
 
 from executor import access, admission, attempts, snapshot
 from executor.calls import GRACE_SECONDS, Call, Outcome
-from executor.durable import ending, jobs
+from executor.durable import ending, jobs, locks
 from executor.durable.timing import COMMIT_SECONDS
 from executor.errors import Refusal
-from executor.models import DurableCall, Lock, State
+from executor.models import DurableCall, State
 from executor.snapshot import Snapshot
 from executor.workflows import engine
 from executor.workflows.tools import WORKFLOW, WorkflowTool
 from reach_core.processes import process_id
 from reach_core.stores import persistently, release_database
 from registry.tools import Tool
-
-TAKE_LOCK = f"""
-    INSERT INTO {Lock._meta.db_table} AS held (name, holder, expires_at) VALUES (%s, %s, %s)
-    ON CONFLICT (name) DO UPDATE SET holder = excluded.holder, expires_at = excluded.expires_at
-    WHERE held.expires_at < %s"""
 
 
 def advance(call_id: str) -> None:
@@ -101,12 +96,10 @@ def _claim(row: DurableCall, call: Call) -> bool:
     changes = {"state": State.SENDING, "worker": process_id(), "due_at": until}
     if not row.lock:
         return bool(queued.update(**changes))
-    with transaction.atomic(), connection.cursor() as cursor:
-        if not queued.update(**changes):
-            return False
-        cursor.execute(TAKE_LOCK, [row.lock, row.pk, until, time.time()])
-        transaction.set_rollback(not cursor.rowcount)
-        return bool(cursor.rowcount)
+    with transaction.atomic():
+        claimed = bool(queued.update(**changes)) and locks.take(row, call)
+        transaction.set_rollback(not claimed)
+        return claimed
 
 
 def _park(row: DurableCall, call: Call) -> None:

@@ -140,6 +140,30 @@ def test_a_tool_must_name_an_agent_with_an_endpoint(ops, callee):
         ops.apply(agents=[{"name": analyst.name}])
 
 
+def test_a_called_agent_borrows_its_callers_lock_and_others_still_wait(ops, backend, callee):
+    resource, has_written = f"crm://{unique()}", threading.Event()
+    write = ops.tool(backend.transport("/write", method="POST"), resource=resource)
+
+    def mind(me):
+        statuses = at_once(2, lambda _: me.call(write, {"by": "analyst"})["status"])
+        has_written.set()
+        backend.hang()
+        return statuses
+
+    analyst = callee(tool={"resource": resource}).thinks(mind, write)
+    caller = ops.agent(analyst.tool, write)
+
+    asked = caller.call(analyst.tool, HELLO, wait=0)
+    assert has_written.wait(20)
+    outsider = caller.call(write, {"by": "outsider"}, wait=0.5)
+    backend.released.set()
+
+    assert outsider["status"] == "pending"
+    assert caller.follow(asked)["data"] == ["success", "success"]
+    assert caller.follow(outsider)["status"] == "success"
+    assert [each.json["by"] for each in backend.received] == ["analyst", "analyst", "outsider"]
+
+
 def test_callers_that_fill_the_threads_leave_room_for_the_agents_they_call(own_gateway, backend):
     gateway = own_gateway(REACH_WORKER_THREADS="2", REACH_WEB_THREADS="8").start()
     all_waiting, one_at_a_time = threading.Barrier(6, timeout=30), threading.Lock()
