@@ -14,10 +14,7 @@ MOST_NAMES = 30
 def select(data: Json, fields: tuple[str, ...] | None) -> Json:
     if not fields or not isinstance(data, dict | list):
         return data
-    if is_table(data) and (kept := _columns(data["columns"], fields)):
-        rows = [[row[position] for position in kept] for row in data["rows"]]
-        return {"columns": [data["columns"][position] for position in kept], "rows": rows}
-    return keep_fields(data, fields)[0]
+    return _of_table(data, fields) if is_table(data) else keep_fields(data, fields)[0]
 
 
 def about_missing(data: Json, fields: tuple[str, ...] | None) -> str:
@@ -34,6 +31,14 @@ def about_missing(data: Json, fields: tuple[str, ...] | None) -> str:
         return ""
     names = shorten(", ".join(known[:MOST_NAMES]), 300)
     return f" It has no field {shorten(', '.join(missing), 100)}; its fields are {names or 'none'}."
+
+
+def _of_table(table: Json, fields: tuple[str, ...]) -> Json:
+    kept = _columns(table["columns"], fields)
+    if not kept and table.keys() & fields:
+        return keep_fields(table, fields)[0]
+    rows = [[row[position] for position in kept] for row in table["rows"]]
+    return {"columns": [table["columns"][position] for position in kept], "rows": rows}
 
 
 def _columns(columns: list[str], fields: tuple[str, ...]) -> list[int]:
