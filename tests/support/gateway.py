@@ -160,7 +160,7 @@ class Agent:
         assert opened.http_status == 201, opened
         return Agent(self.gateway, self.name, opened["token"])
 
-    def get(self, path, **query):
+    def get(self, path, /, **query):
         return Reply(self.gateway.http.get(path, params=query or None, headers=self.headers))
 
     def post(self, path, body=None, headers=None):
