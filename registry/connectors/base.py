@@ -3,7 +3,7 @@
 import base64
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
@@ -164,6 +164,8 @@ class Connector(ABC, Generic[C, Op]):
 
     connection_spec: ClassVar[type[Connection]] = Connection
     operation_spec: ClassVar[type[Operation]] = Operation
+    # Tools that `apply` registers for each connector of this type, as CONNECTOR.TOOL_ID.
+    tools: ClassVar[Sequence[Document]] = ()
 
     def __init__(self, connection: C) -> None:
         self.connection = connection

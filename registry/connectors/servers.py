@@ -38,6 +38,11 @@ class Server:
     def is_socket(self) -> bool:
         return self.host.startswith("/")
 
+    def is_at(self, host: str, port: int) -> bool:
+        if port != self.port or self.is_socket or not host or host.startswith("/"):
+            return False
+        return not set(resolve(host, port)).isdisjoint(resolve(self.host, port))
+
     def dial(self, connect: Callable[[str], T]) -> T:
         """Connect to the first of the host's checked addresses that answers."""
         *others, last = [self.host] if self.is_socket else resolve(self.host, self.port)

@@ -136,7 +136,7 @@ def test_returning_is_filtered_and_the_log_names_what_was_removed(gateway, ops, 
 def test_a_kept_result_is_withheld_once_a_filter_takes_its_columns(ops, postgres):
     tool = ops.tool(transport(postgres))
     agent = ops.agent(tool)
-    reply = agent.call(tool, {"sql": "SELECT phone AS name FROM customers"})
+    reply = agent.call(tool, {"sql": "SELECT phone AS name FROM customers ORDER BY id"})
     assert rows(agent.follow(reply))[0] == [PHONE]
 
     ops.permit(agent, {"resource": tool, "field_filter": ["name", "rows", "columns"]})

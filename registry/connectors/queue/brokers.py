@@ -15,7 +15,6 @@ from django.conf import settings
 
 from reach_core.jsontext import loads
 from reach_core.keys import new_id
-from registry.addresses import resolve
 from registry.connectors.errors import Misconfigured, Rejected, Unreachable
 from registry.connectors.queue.settings import QueueOperation
 from registry.connectors.servers import PemFiles, Server, cut_at, seconds_to_connect
@@ -210,10 +209,10 @@ class Redis(Broker):
             self._received.append(self.channel.Message(loads(popped[1]), channel=self.channel))
 
     def _options(self, server: Server, address: str, files: PemFiles, seconds: float) -> Any:
-        if _is_own_redis(server, address):
-            raise Misconfigured("This is the gateway's own Redis database, which no tool may use.")
         if not (server.path or "0").isdecimal():
             raise Misconfigured("The path of a Redis URL is the number of a database.")
+        if _is_own_redis(server):
+            raise Misconfigured("This is the gateway's own Redis database, which no tool may use.")
         tls = {
             "ssl_cert_reqs": ssl.CERT_REQUIRED,
             "ssl_check_hostname": True,
@@ -250,10 +249,9 @@ def _publish(
     )
 
 
-def _is_own_redis(server: Server, address: str) -> bool:
+def _is_own_redis(server: Server) -> bool:
     """A message there would be taken for one of the gateway's own tasks."""
     own = urlsplit(settings.REDIS_URL)
-    place = (own.port or 6379, own.path.strip("/") or "0")
-    if not own.hostname or place != (server.port, server.path or "0"):
+    if not own.hostname or int(own.path.strip("/") or 0) != int(server.path or 0):
         return False
-    return address in resolve(own.hostname, server.port)
+    return server.is_at(own.hostname, own.port or 6379)

@@ -3,6 +3,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TypeVar
 
+from django.conf import settings
+
 from reach_core.jsontext import Document, as_text
 from reach_core.specs import KEPT, Invalid
 from reach_core.words import shorten
@@ -68,6 +70,10 @@ class SqlConnector(Connector[SqlConnection, SqlOperation]):
         self.server = DSN.server(self.connection)
         if not self.server.user or not self.server.path:
             raise Misconfigured("The dsn must name a user and a database.")
+        own = settings.DATABASES["default"]
+        is_own = self.server.path == own["NAME"] and self.server.is_at(str(own["HOST"]), int(str(own["PORT"] or 5432)))
+        if is_own and not self.connection.dsn_env:
+            raise Misconfigured("Only dsn_env may lead to the gateway's own database.")
         self.dialect: Dialect = "mysql" if self.server.scheme == "mysql" else "postgres"
         self.files = PemFiles(self.connection.tls if self.dialect == "postgres" else None)
         self.pool = Pool(self.connection.pool_size, self._open)

@@ -46,18 +46,7 @@ LIMITED = (
     f"THEN '{TOO_LARGE}' ELSE 'true' END)::boolean"
 )
 # Raised while a statement is analysed, so their text cannot quote a row.
-MISTAKES = (
-    "42702",
-    "42725",
-    "42803",
-    "42804",
-    "42809",
-    "42846",
-    "42883",
-    "42P10",
-    "42P18",
-    "42P20",
-)
+MISTAKES = re.compile("42(601|702|725|803|804|809|846|883|P10|P18|P20)")
 READERS: dict[str, Callable[[str], Json]] = {
     "numeric": sessions.exact,
     "float4": sessions.approximate,
@@ -177,10 +166,12 @@ class PostgresSession(Session):
         if state in ("40001", "40P01"):
             return sessions.conflicted()
         words = " ".join(filter(None, [said, error.diag.message_detail, error.diag.message_hint]))
-        is_mistake = error.diag.statement_position and not error.diag.context
         kind = errors.Rejected
-        if is_mistake and state in ("42703", "42601", *MISTAKES):
-            kind = UnknownColumn if state == "42703" else Mistake
+        # With a context, it came from inside a function that was running.
+        if state == "42703" and not error.diag.context:
+            kind = UnknownColumn
+        elif MISTAKES.fullmatch(state) and error.diag.statement_position:
+            kind = Mistake
         name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(error).__name__).lower()
         return kind(sessions.refusal(job, f"{name}, SQLSTATE {state}"), details=words)
 

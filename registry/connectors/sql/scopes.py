@@ -60,9 +60,16 @@ class Scopes:
 
     def around(self, node: exp.Expr) -> Iterator[list[Source]]:
         """The sources that a node can see, nearest first."""
-        while scope := node.find_ancestor(*SCOPES):
-            yield self.sources(scope)
-            node = scope
+        inside, sees_this_level = set(), True
+        while holder := node.parent:
+            # In a bracketed join, the other tables and the conditions hang below the first table.
+            if node.arg_key != "joins":
+                inside.add(id(holder))
+            if isinstance(holder, SCOPES):
+                if sees_this_level:
+                    yield [s for s in self.sources(holder) if id(s.node) not in inside]
+                sees_this_level = not _is_closed(holder)
+            node = holder
 
     def offered(self, source: Source) -> list[Output]:
         target = source.target
@@ -210,6 +217,15 @@ class Scopes:
                     return entry if isinstance(entry, exp.CTE) else None
             node = holder
         return None
+
+
+def _is_closed(query: exp.Expr) -> bool:
+    """A WITH entry, or a subquery in FROM without LATERAL, cannot see what stands beside it."""
+    while isinstance(query.parent, exp.Subquery | exp.SetOperation):
+        if query.arg_key not in ("this", "expression"):
+            return False
+        query = query.parent
+    return isinstance(query.parent, exp.CTE | exp.From | exp.Join) and query.arg_key == "this"
 
 
 def _items(scope: exp.Expr) -> Iterator[exp.Expr]:
