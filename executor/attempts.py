@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-from executor import access, outcomes, snapshot, tracing
+from executor import access, debugging, outcomes, snapshot, tracing
 from executor.calls import Attempt, Call, Outcome
 from executor.errors import Refusal, error
 from executor.snapshot import Snapshot
@@ -125,6 +125,8 @@ class Run:
         attempt.ms = round((time.time() - attempt.at) * 1000, 1)
         if not isinstance(answer, Reply):
             attempt.error = answer.message
+        if debugging.is_debugged(self.tool):
+            debugging.log_attempt(self.tool, self.request, attempt, answer, self.secrets())
         return answer
 
     def _connected(self) -> Connector[Any, Any]:

@@ -10,7 +10,7 @@ from registry.connectors.types import connector_class
 
 
 def with_declared_tools(edits: Edits, leaving: Container[str] = ()) -> Edits:
-    """Adds those of the edits' connectors, other than `leaving`. A tool that is written out wins."""
+    """For the edits' connectors, other than `leaving`. A tool that is written out wins."""
     declared = {
         tool["tool_id"]: tool
         for name, connector in edits.get("connectors", {}).items()

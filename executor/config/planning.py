@@ -6,6 +6,7 @@ from typing import Any
 
 from executor import snapshot
 from executor.config.checks import CHECKS
+from executor.config.declared import with_declared_tools
 from executor.config.plans import Author, Change, Edits, Plan
 from executor.config.sections import SECTIONS, Section
 from executor.snapshot import Snapshot
@@ -23,6 +24,8 @@ MAPPED_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:/@+-]{0,127}")
 def plan(edits: Edits, author: Author) -> Plan:
     """Changes nothing. Raises `Invalid`, placed under the section and the entry's name."""
     before = snapshot.refresh()
+    # Only for new connectors: saving an old one must not undo ops' edits of its tools.
+    edits = with_declared_tools(edits, leaving=before.backends.connectors)
     planner = _Planner(before)
     for section in SECTIONS.values():
         planner.take(section, edits.get(section.name, {}))

@@ -4,6 +4,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from executor import snapshot
 from executor.config.applying import apply
+from executor.config.declared import with_declared_tools
 from executor.config.documents import with_pruning
 from executor.config.files import FileError, Files
 from executor.config.planning import plan
@@ -31,6 +32,7 @@ class Command(ReachCommand):
         except FileError as error:
             raise CommandError(error) from None
         edits = with_pruning(files.edits, snapshot.refresh()) if options["prune"] else files.edits
+        edits = with_declared_tools(edits)
         try:
             planned = (plan if options["dry_run"] else apply)(edits, COMMAND_LINE)
         except Invalid as invalid:

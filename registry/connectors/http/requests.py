@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from reach_core.expressions import ExpressionError, expression
-from reach_core.jsontext import Document, Json
+from reach_core.jsontext import Document
 from registry.connectors.base import Request
 from registry.connectors.errors import BadArguments
 from registry.connectors.http import bodies, styles
@@ -79,7 +78,7 @@ def _body(
 ) -> tuple[str, bytes] | None:
     encodings, always = operation.encoding, operation.empty_body
     if operation.body:
-        value = _computed_body(operation.body, request)
+        value = request.computed(operation.body)
     elif operation.body_argument:
         if operation.body_argument not in request.arguments:
             return None
@@ -107,10 +106,3 @@ def _segment(name: str, values: Document, encodings: Mapping[str, Encoding]) -> 
     if encoded in ("", ".") or ".." in re.split(r"%2F|%5C|%3B|[/;]", encoded):
         raise BadArguments(f"{name} is part of a path, so it cannot be empty, '.' or hold '..'.")
     return encoded
-
-
-def _computed_body(source: str, request: Request) -> Json:
-    try:
-        return expression(source).value(request.variables())
-    except ExpressionError as error:
-        raise BadArguments(f"The request's body cannot be made: {error}.") from None

@@ -71,7 +71,9 @@ class SqlConnector(Connector[SqlConnection, SqlOperation]):
         if not self.server.user or not self.server.path:
             raise Misconfigured("The dsn must name a user and a database.")
         own = settings.DATABASES["default"]
-        is_own = self.server.path == own["NAME"] and self.server.is_at(str(own["HOST"]), int(str(own["PORT"] or 5432)))
+        is_own = self.server.path == own["NAME"] and self.server.is_at(
+            str(own["HOST"]), int(str(own["PORT"] or 5432))
+        )
         if is_own and not self.connection.dsn_env:
             raise Misconfigured("Only dsn_env may lead to the gateway's own database.")
         self.dialect: Dialect = "mysql" if self.server.scheme == "mysql" else "postgres"
