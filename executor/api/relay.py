@@ -35,13 +35,12 @@ class Relay:
         failure: Callable[[Exception], bytes],
         heartbeat: Callable[[], bytes] = lambda: b": waiting\n\n",
         seconds: float = HEARTBEAT_SECONDS,
-        abandoned: Callable[[], object] = lambda: None,
+        on_close: Callable[[], object] = lambda: None,
     ) -> None:
-        self._work, self._failure, self._abandoned = work, failure, abandoned
+        self._work, self._failure, self._on_close = work, failure, on_close
         self._heartbeat, self._seconds = heartbeat, seconds
         self._pieces: SimpleQueue[bytes | Exception | None] = SimpleQueue()
         self._closed = threading.Event()
-        self._is_done = False
 
     def respond(self, caller: Caller) -> StreamingHttpResponse:
         """A failure before the first event or heartbeat is raised, and so gets its HTTP status."""
@@ -66,10 +65,9 @@ class Relay:
             self.close()
 
     def close(self) -> None:
-        was_open = not self._closed.is_set()
-        self._closed.set()
-        if was_open and not self._is_done:
-            self._abandoned()
+        if not self._closed.is_set():
+            self._closed.set()
+            self._on_close()
 
     def _next(self) -> bytes | Exception | None:
         try:
@@ -90,6 +88,5 @@ class Relay:
             except Exception as fault:
                 ending = fault
             release_database()
-            self._is_done = True
             self._pieces.put(ending)
             self._closed.wait(LINGER_SECONDS)

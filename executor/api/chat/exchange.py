@@ -12,7 +12,9 @@ from executor.api.chat import permission
 from executor.api.chat.dialect import Dialect, Ending, Events, Turn, summed
 from executor.api.chat.memory import (
     ANSWERED_RETRY_SECONDS,
+    CONVERSATION_SECONDS,
     RETRY_SECONDS,
+    TRACE_SECONDS,
     Kept,
     Memory,
     Round,
@@ -52,14 +54,16 @@ class Exchange:
         self._offer = Offer(caller, dialect, self.options)
         self.runner = Runner(caller, self._offer, self.options, self._headers)
         self._memory = Memory(caller)
-        self._kept = Kept(scope=new_id(), trace_id=new_id())
-        key = headers.get("idempotency-key")
-        self._request_name = digest(key, caller.session, dialect.path, body)
-        self._is_retry = bool(key) or headers.get(RETRY_COUNT_HEADER, "0") != "0"
         self._deadline = time.time() + EXCHANGE_SECONDS
-        self._history: list[Document] = []
         self._usage: Document = {}
         self._rounds = 0
+        self._history, continued = recalled(dialect, self._memory, self.runner)
+        self._key = headers.get("idempotency-key")
+        self._request_name = digest(self._key, caller.session, dialect.path, body)
+        earlier = continued or Kept(self._key or new_id(), new_id())
+        self._kept = Kept(earlier.scope, earlier.trace_id)
+        if self._offer.has_gateway_tools:
+            self._look_for_an_earlier_try(headers.get(RETRY_COUNT_HEADER, "0") != "0")
 
     def run(self) -> Events:
         """Yields the client's events, if it streams, and sets the dialect's reply."""
@@ -90,20 +94,16 @@ class Exchange:
         }
         yield from self.dialect.finish(Ending(theirs, notice, out_of_rounds, self._usage, reach))
 
-    def _take_up(self) -> None:
-        """Go on from the rounds of earlier requests, and of an earlier try at this one."""
-        self._history, continued = recalled(self.dialect, self._memory, self.runner)
-        if continued:
-            self._kept = Kept(continued.scope, continued.trace_id)
-        if not self._offer.has_gateway_tools:
-            return
-        [earlier] = self._memory.recall([self._request_name]) if self._is_retry else [None]
-        if earlier is None:
-            self._kept.trace_id = self._next_call().trace_id
+    def _look_for_an_earlier_try(self, is_retry: bool) -> None:
+        """A new request takes the place of an equal, older one before anything can refuse it."""
+        [earlier] = self._memory.recall([self._request_name]) if is_retry or self._key else [None]
+        if earlier:
+            self._kept = earlier
+        else:
             self._keep_for_a_retry()
-            return
-        self._kept = earlier
-        for round in earlier.rounds:
+
+    def _take_up(self) -> None:
+        for round in self._kept.rounds:
             if all(step.bare for step in round.steps):
                 self._history += round.items
                 self._history += results_of(round, self.dialect, self.runner, as_own=True)
@@ -184,14 +184,17 @@ class Exchange:
         """Keep what the client's next request will need."""
         dialect, kept = self.dialect, self._kept
         if handed_back:
-            self._memory.keep([list(places(dialect))[-1], handed_back[0]], kept)
+            # With no steps, it only keeps the client's next request in this trace.
+            has_steps = any(round.steps for round in kept.rounds)
+            seconds = CONVERSATION_SECONDS if has_steps else TRACE_SECONDS
+            self._memory.keep([list(places(dialect))[-1], handed_back[0]], kept, seconds)
         if dialect.can_be_followed:
             # The provider has everything but the results of the last round.
             last = Round(kept.rounds[-1].id, [], kept.rounds[-1].steps)
             self._memory.keep(
                 dialect.id, Kept(kept.scope, kept.trace_id, [last], dialect.provider_id)
             )
-        if self._offer.has_gateway_tools:
+        if self._offer.has_gateway_tools and not self._key:
             with suppress(RedisError):
                 self._memory.shorten(self._request_name, ANSWERED_RETRY_SECONDS)
 

@@ -13,6 +13,7 @@ from reach_core.jsontext import Document, Json, digest, dumps, reader
 from reach_core.stores import redis_client, redis_key
 
 CONVERSATION_SECONDS = 24 * 3600
+TRACE_SECONDS = 600
 RETRY_SECONDS = 3600
 # The client may have timed out just before the answer was ready.
 ANSWERED_RETRY_SECONDS = 60

@@ -53,7 +53,7 @@ class Runner:
             ask.trace_id, ask.parent_id = kept.trace_id, round.id
             if _is_write(ask.tool_id):
                 ask.idempotency_key = digest(kept.scope, _identity(ask.tool_id, ask.arguments))
-        ran = iter(batches.call_all(self._caller, asks, max(until - time.time(), 0)))
+        ran = iter(batches.call_all(self._caller, asks, self._options.wait))
         answers = []
         for step, plan in zip(round.steps, planned, strict=True):
             envelope = next(ran) if isinstance(plan, Ask) else plan

@@ -4,7 +4,6 @@ import time
 from collections.abc import Generator, Mapping
 from functools import cache
 from importlib import metadata
-from itertools import count
 from urllib.parse import urlsplit
 
 import mcp_types as wire
@@ -106,19 +105,33 @@ def _reply(message: Message, result: Document) -> Document:
 
 def _with_progress(call: ToolCall, message: Message) -> HttpResponseBase:
     """The progress is in seconds waited, which keeps the client from timing out."""
-    seconds = count(1)
+    seconds = 0
+    reply: Document = {}
 
     def work() -> Generator[bytes, None, None]:
-        yield event(_reply(message, call.result()))
+        reply.update(_reply(message, call.result()))
+        yield event(reply)
 
     def progress() -> bytes:
-        params = {"progressToken": message.meta["progressToken"], "progress": next(seconds)}
+        nonlocal seconds
+        seconds += 1
+        params = {"progressToken": message.meta["progressToken"], "progress": seconds}
         return event({"jsonrpc": "2.0", "method": "notifications/progress", "params": params})
 
     def failure(exception: Exception) -> bytes:
         return event(_fault(exception).document(message.id))
 
-    return Relay(work(), failure, progress, PROGRESS_SECONDS, call.cancel).respond(call.caller)
+    def closed() -> None:
+        # In earlier revisions, hanging up does not cancel.
+        if message.is_modern and not reply:
+            call.cancel()
+
+    relay = Relay(work(), failure, progress, PROGRESS_SECONDS, closed)
+    stream = relay.respond(call.caller)
+    if seconds:
+        return stream
+    relay.close()
+    return json_response(reply)
 
 
 def _batch(request: Request, caller: Caller, bodies: list[Json]) -> HttpResponse:
