@@ -7,6 +7,7 @@ from executor.config.lint import lint_rules
 from executor.config.plans import Plan
 from executor.config.rights import check_rights
 from executor.delegation.checks import called_agents_have_endpoints
+from executor.toolbox.checks import names_are_distinct
 from executor.workflows.checks import check_workflows
 from reach_core.specs import Problem
 
@@ -14,6 +15,7 @@ CHECKS: tuple[Callable[[Plan], Iterable[Problem]], ...] = (
     check_rights,
     lint_rules,
     check_workflows,
+    names_are_distinct,
     called_agents_have_endpoints,
     check_summary_models,
     advise,

@@ -10,6 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from reach_site.demo import model
+
 Record = dict[str, Any]
 Answer = tuple[int, Any]
 
@@ -79,6 +81,7 @@ def create_ticket(given: Record) -> Answer:
 
 
 ROUTES: dict[str, Any] = {
+    "POST /model/chat/completions": model.complete,
     "GET /(?:orders|crm|office)": lambda given: (200, {"status": "ok"}),
     "GET /orders/orders": search_orders,
     "POST /orders/orders": create_order,

@@ -198,6 +198,9 @@ workflows:
     result: '{"ticket": steps.ticket.data.key}'
     summary: "Released {version} under {ticket}"
 
+models:
+  demo: {base_url: "http://127.0.0.1:DEMO_PORT/model"}
+
 agents:
   - {name: marketing_assistant, groups: [marketing], description: Answers questions about orders.}
   - {name: support_bot, groups: [support], acts_for: ["user:*"], description: Helps customers and staff.}
@@ -219,6 +222,7 @@ policies:
     principals: ["group:support"]
     permissions:
       - {resource: crm://*, action: read}
+      - {resource: "model://demo", action: execute}
       - {resource: order_create, action: write}
       - {resource: order_refund, action: write, when: args.amount <= 100}
       - {resource: order_refund, action: write, when: args.amount > 100, approval: true}

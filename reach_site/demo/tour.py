@@ -27,7 +27,8 @@ def load() -> int:
     text = files(__package__).joinpath("config.yaml").read_text().replace("DEMO_PORT", str(port))
     edits, config = edits_in(read_document(text)), snapshot.refresh()
     for section, entries in edits.items():
-        for name in stored(config, SECTIONS[section]) if section != "connectors" else ():
+        holds_the_port = section in ("connectors", "models")
+        for name in () if holds_the_port else stored(config, SECTIONS[section]):
             entries.pop(name, None)
     apply(edits, DEMO)
     return port

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from reach_core.jsontext import digest
 
@@ -11,6 +12,7 @@ SAFE_ARGUMENT_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 COMPARISONS = {"<=": "_lte", ">=": "_gte", "!=": "_ne", "<": "_lt", ">": "_gt"}
 
 
+@lru_cache(maxsize=32768)
 def safe_name(tool_id: str) -> str:
     """It depends on the id alone, so no other tool's coming or going can change it."""
     return tool_id if SAFE_TOOL_NAME.fullmatch(tool_id) else _marked(tool_id)

@@ -1,9 +1,11 @@
 import re
+import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reach_core.specs import Invalid
 from registry.for_models import ForModels, safe_name
 from registry.schemas.strict import compile_schema
 from registry.schemas.walking import referenced, walk
@@ -125,3 +127,33 @@ def test_arguments_are_checked_against_the_original_schema(ops, backend):
 
     assert agent.call(tool, {"id": 1, "kind": "a"}).outcome == (200, "success")
     assert agent.call(tool, {"id": 1, "kind": "b"}).outcome == (400, "invalid_arguments")
+
+
+def test_no_tool_may_take_a_name_by_which_models_know_another(ops, backend):
+    dotted, later = ops.tool(backend.transport(), tool_id=unique("crm.a")), unique("crm.b")
+    ops.tool(backend.transport(), tool_id=safe_name(later))
+
+    for name, words in [
+        (safe_name(dotted), "Models know"),
+        (later, "Models would know"),
+        ("reach_follow_call", "built-in"),
+    ]:
+        with pytest.raises(Invalid, match=words):
+            ops.tool(backend.transport(), tool_id=name)
+
+
+def test_a_batch_keeps_writes_in_turn_under_their_safe_names(ops, backend):
+    order = []
+
+    def slowly(request):
+        time.sleep(0.2)
+        order.append("write")
+        return {}
+
+    write = ops.tool(backend.transport("/w", slowly, method="POST"), tool_id=unique("crm.set"))
+    read = ops.tool(backend.transport("/r", lambda request: order.append("read") or {}))
+    calls = [{"tool_id": safe_name(write)}, {"tool_id": read}]
+
+    ops.agent(write, read).post("/api/v1/calls", {"calls": calls})
+
+    assert order == ["write", "read"]

@@ -78,3 +78,17 @@ def test_other_clients_are_told_of_the_write_and_not_invited_to_retry(ops, backe
     assert after.response.headers["x-should-retry"] == "false"
     assert [(w["tool_id"], w["status"]) for w in after["error"]["writes"]] == [(write, "success")]
     assert (again["choices"][0]["message"]["content"], len(backend.received)) == ("Done.", 1)
+
+
+def test_a_write_is_still_told_as_made_after_its_rule_is_withdrawn(ops, model, chat, write):
+    agent, theirs = ops.agent(model.rule, write), {"name": "ask", "parameters": {}}
+    talk = chat(agent)
+    model.script(says(Calls(write, id="w"), Calls("ask", id="a")), says("Done."))
+    first = talk.ask("Order it.", [write, theirs])
+
+    ops.permit(agent, model.rule)
+    talk.ask(
+        [{"role": "user", "content": "Order it."}, *first.items, talk.result("a", 1)], [theirs]
+    )
+
+    assert model.results()["w"]["status"] == "success" and "data" not in model.results()["w"]

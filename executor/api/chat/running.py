@@ -21,7 +21,7 @@ from reach_core.jsontext import Document, Json, digest, dumps
 from reach_core.words import quote
 
 RAN_ONCE = "You had already made this call. It was not run again: this is its first result."
-NO_LONGER_KEPT = "This call was made earlier, and its result is no longer kept."
+UNAVAILABLE = "This call was made earlier, and its result is no longer available."
 
 
 class Runner:
@@ -72,7 +72,9 @@ class Runner:
                 envelope = present(results.own_call(self._caller, step.call_id))
         elif step.call.name in builtins.NAMED:
             envelope = builtins.run(step.call.name, step.call.arguments, self._caller, 0)
-        if not isinstance(envelope, Envelope):
+        # A rule withdrawn since then must not make a write that ran look refused.
+        had_succeeded = step.bare and step.bare["status"] == "success"
+        if not isinstance(envelope, Envelope) or (envelope.error and had_succeeded):
             return dumps(step.bare).decode()
         if as_own and step.call_id:
             self._note(envelope)
@@ -130,7 +132,7 @@ def _identity(name: str, arguments: Json) -> str:
 
 
 def _bare(envelope: Envelope) -> Document:
-    bare = {"summary": NO_LONGER_KEPT, "status": envelope.status, "call_id": envelope.call_id}
+    bare = {"summary": UNAVAILABLE, "status": envelope.status, "call_id": envelope.call_id}
     if fault := envelope.error:
         bare |= {"summary": fault.message, "hint": fault.hint}
     return bare
