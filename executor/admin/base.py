@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from django.contrib import messages
+from django.core.exceptions import BadRequest
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -100,10 +101,19 @@ class SectionAdmin(ModelAdmin):  # type: ignore[misc]
             for name, view in self.row_views.items()
         ]
         own += [
-            path(f"{name}/", self.admin_site.admin_view(view), name=f"{prefix}_{name}")
+            path(
+                f"{name}/",
+                self.admin_site.admin_view(_explaining_faults(view)),
+                name=f"{prefix}_{name}",
+            )
             for name, view in self.list_views.items()
         ]
         return [*own, *super().get_urls()]
+
+    def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        if "%00" in request.get_full_path():
+            raise BadRequest("Postgres cannot look for a NUL.")
+        return super().changelist_view(request, *args, **kwargs)
 
     def changeform_view(
         self, request: HttpRequest, object_id: str | None = None, *args: Any, **kwargs: Any
@@ -113,7 +123,12 @@ class SectionAdmin(ModelAdmin):  # type: ignore[misc]
         require(editable or (row is not None and request.method != "POST"))
         form = EntryForm(self.section, self.spec, self.form_fields, staff_of(request), row)
         connection_of = type(self).connection_of
-        context = {"form": form, "editable": editable, "opts": self.opts, "testable": connection_of}
+        context = {
+            "form": form,
+            "editable": editable,
+            "opts": self.opts,
+            "testable": bool(connection_of),
+        }
         if request.method != "POST":
             form.open(None if row else self.starting_document(request))
             for note in self.notes_on(row) if row else ():
@@ -183,5 +198,19 @@ class SectionAdmin(ModelAdmin):  # type: ignore[misc]
         def with_row(request: HttpRequest, pk: int) -> HttpResponse:
             return view(request, self._row(request, pk))
 
-        guarded: Callable[..., HttpResponse] = self.admin_site.admin_view(with_row)
+        guarded: Callable[..., HttpResponse] = self.admin_site.admin_view(
+            _explaining_faults(with_row)
+        )
         return guarded
+
+
+def _explaining_faults(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """A stored entry can stop being valid, as when its connector's package is removed."""
+
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        try:
+            return view(request, **arguments)
+        except Invalid as invalid:
+            return render_page(request, "broken", _("Not usable"), problems=invalid.problems)
+
+    return guarded

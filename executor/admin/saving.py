@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import filterfalse
 from typing import TypeAlias
 
 from django.contrib import messages
@@ -12,6 +13,7 @@ from audit.changes import record_change
 from executor import snapshot
 from executor.admin.forms.entry import EntryForm
 from executor.admin.pages import staff_of
+from executor.config.advice import is_advice
 from executor.config.applying import apply
 from executor.config.planning import plan
 from executor.config.plans import Author, Edits, Plan
@@ -67,7 +69,8 @@ def test_connection(request: HttpRequest, form: EntryForm, of: ConnectionOf) -> 
 
 
 def tell_notes(request: HttpRequest, planned: Plan, own: tuple[str, str]) -> None:
-    for note in planned.notes:
+    # The tool's page gives the advice.
+    for note in filterfalse(is_advice, planned.notes):
         path = note.path[2:] if note.path[:2] == own else note.path
         messages.warning(request, str(Problem(path, note.message)))
 

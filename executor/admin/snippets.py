@@ -11,6 +11,8 @@ from policies.callers import Caller
 from policies.models import Agent
 from policies.rulebook import Subject
 from reach_core.jsontext import Document, as_text, dumps
+from reach_core.specs import Invalid
+from registry.tools import Tool
 
 MOST_TOOLS_TRIED = 200
 
@@ -52,12 +54,20 @@ def _curl(config: Snapshot, agent: Agent, subject: Subject, key: str, address: s
     reads = [tool for tool in config.listed_tools(subject) if tool.action == "read"]
     for tool in reads[:MOST_TOOLS_TRIED]:
         arguments = tool.spec.examples[0] if tool.spec.examples else {}
-        rules = config.rulebook.naming(subject.agent, tool.names)
-        is_certain = not tool.spec.inject and not any(r.conditional or r.approval for r in rules)
-        if is_certain and not tool.argument_faults(arguments):
+        if _is_sure_to_run(config, subject, tool, arguments):
             path = f"/api/v1/tools/{tool.tool_id}/call"
             return Snippet("curl", command(path, {"arguments": arguments}))
     return Snippet("curl", command("/api/v1/tools"), _("Lists the tools that it may call."))
+
+
+def _is_sure_to_run(config: Snapshot, subject: Subject, tool: Tool, arguments: Document) -> bool:
+    rules = config.rulebook.naming(subject.agent, tool.names)
+    if tool.spec.inject or any(rule.conditional or rule.approval for rule in rules):
+        return False
+    try:
+        return not tool.argument_faults(arguments)
+    except Invalid:
+        return False
 
 
 def _openai(config: Snapshot, subject: Subject, key: str, address: str) -> Snippet:

@@ -11,13 +11,14 @@ from executor import breakers, snapshot
 from executor.admin import editor, switching, usage
 from executor.admin.base import SectionAdmin
 from executor.admin.forms.variants import ToolFields
-from executor.admin.pages import badge, may_any
+from executor.admin.pages import badge, may_any, staff_of
 from executor.admin.trying import try_page
+from executor.config.advice import advice_for
 from executor.workflows.tools import WORKFLOW
 from policies.models import Agent, Policy
 from policies.staff import may_all
 from reach_core.jsontext import Document
-from reach_core.words import shorten
+from reach_core.words import shorten, storable
 from registry import models
 from registry.connectors.base import Connection
 from registry.specs import ToolSpec
@@ -48,6 +49,7 @@ class CallableAdmin(SectionAdmin):
 
     def page_context(self, request: HttpRequest, row: models.Tool) -> dict[str, Any]:
         return usage.of_tool(request, row) | {
+            "advice": advice_for(snapshot.current(), row.name, staff_of(request)),
             "state": self.state(row),
             "may_try": may_any(request.user, "change", Agent),
             "may_explain": may_all(request.user, "view", Policy),
@@ -69,7 +71,7 @@ class ToolAdmin(CallableAdmin):
         return super().get_queryset(request).exclude(type=WORKFLOW).defer("spec", "sealed_secrets")
 
     def starting_document(self, request: HttpRequest) -> Document:
-        connector = request.GET.get("connector")
+        connector = storable(request.GET.get("connector", ""))
         return {"transport": {"connector": connector} if connector else {"type": "http"}}
 
     def page_context(self, request: HttpRequest, row: models.Tool) -> dict[str, Any]:

@@ -14,7 +14,10 @@ UNCOMMON = {
     *("visibility", "expected_latency_ms", "lock", "approval_seconds", "lane", "worker_queue"),
     *("safe_to_retry", "summary", "timeout_seconds", "max_retries", "max_concurrency", "timezone"),
     *("max_reply_bytes", "result", "async", "health_path", "body", "max_rows", "max_bytes"),
-    *("audience", "client_auth"),
+    *("audience", "client_auth", "summary_model", "body_argument", "content_type", "empty_body"),
+    *("pool_size", "functions", "descriptor_set", "max_messages", "max_output_bytes", "stdin"),
+    *("auth_variable", "ok_exit_codes", "max_entries", "operation_name", "refresh_seconds"),
+    *("errors_change_nothing", "text_is_json"),
 }
 ITEM_NAMES = {"permissions": "rule", "steps": "step"}
 USUAL = {"input_schema", "examples", "arguments"}

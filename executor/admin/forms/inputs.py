@@ -10,7 +10,7 @@ from reach_core.jsontext import Json, as_text, parse
 from reach_core.specs import KEPT
 
 PROSE = ("description", "summary")
-SOURCE = ("query", "body", "result", "when", "lock", "document", "ca", "certificate")
+SOURCE = ("query", "body", "result", "when", "lock", "stdin", "descriptor_set", "ca", "certificate")
 # A blank input leaves its key out. These say that the key is there, and empty.
 EMPTY_TEXT, EMPTY_LIST = '""', "[]"
 
@@ -175,7 +175,8 @@ class Secret(Node):
     def read(self) -> Json:
         posted, typed = self.sheet.posted, self.sheet.typed
         self.removed = bool(posted.get(f"{self.name}.remove"))
-        if text := as_submitted(posted.get(self.name, "")).strip():
+        # Its input has a name of its own, since another type may have a plain field with this key.
+        if text := as_submitted(posted.get(f"{self.name}.secret", "")).strip():
             typed[self.name], self.removed = text, False
         if self.removed:
             typed.pop(self.name, None)

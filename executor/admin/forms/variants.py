@@ -19,6 +19,7 @@ from registry.credentials import KEYS_BY_TYPE, CredentialSpec
 
 # No credential can have this name.
 INLINE = "(inline)"
+GENERAL_KEYS = Operation.keys()
 
 
 class CredentialFields(Group):
@@ -72,6 +73,10 @@ class ConnectorFields(Group):
         slot = self.slot_of(Connection, "type")
         return Choice(slot, self.sheet, sorted(connector_types()), decides=True)
 
+    def stored_type(self) -> Json:
+        row = models.Connector.objects.filter(name=self.stored.get("connector", "")).first()
+        return (row.document() if row else self.stored).get("type")
+
     def settings(self, chooser: Node, type_name: str | None, which: str) -> list[Node]:
         """The fields of the chosen type, with its own before those that every type has."""
         if not type_name:
@@ -81,10 +86,13 @@ class ConnectorFields(Group):
         except Invalid as invalid:
             chooser.errors += [problem.message for problem in invalid.problems]
             return []
+        if type_name != self.stored_type():
+            # Two types may give one key different meanings.
+            self.stored = {k: v for k, v in self.stored.items() if k in GENERAL_KEYS}
         spec: type[Spec] = getattr(connector, which)
-        self.shared_keys = connector.connection_spec.keys()
-        keys = [key for key in spec.keys() if key not in ("type", "connector")]  # noqa: SIM118
-        keys.sort(key=lambda key: (key in Operation.keys(), key in self.shared_keys))  # noqa: SIM118
+        all_keys, self.shared_keys = spec.keys(), connector.connection_spec.keys()
+        keys = [key for key in all_keys if key not in ("type", "connector")]
+        keys.sort(key=lambda key: (key in GENERAL_KEYS, key in self.shared_keys))
         return self.fields(spec, keys)
 
 
