@@ -46,6 +46,8 @@ class Ask(msgspec.Struct, kw_only=True):
     wakes: str = ""
     # Its name in its workflow.
     step: str = ""
+    # The member of staff who makes it in the agent's name.
+    staff: str = ""
 
 
 class Attempt(msgspec.Struct, omit_defaults=True):
@@ -86,6 +88,7 @@ class Call(msgspec.Struct, kw_only=True, omit_defaults=True):
     reply_to: str = ""
     wakes: str = ""
     step: str = ""
+    staff: str = ""
     # callback, poll, sse or workflow, for a call that goes on after it has been started.
     goes_on_by: str = ""
     # Those that started such a call.

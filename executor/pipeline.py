@@ -92,6 +92,7 @@ def receive(caller: Caller, ask: Ask, reply: replies.Reply | None = None) -> Cal
         reply_to=reply.channel if reply else "",
         wakes=ask.wakes,
         step=ask.step,
+        staff=ask.staff,
     )
 
 

@@ -50,6 +50,8 @@ def request_details(call: Call) -> Document:
     }
     if call.step:
         details["step"] = call.step
+    if call.staff:
+        details["staff"] = call.staff
     if call.injected:
         details["injected"] = call.injected
     if session := call.caller.session:
