@@ -40,6 +40,11 @@ def link(key: bytes, previous_hash: bytes, content: Sequence[Any]) -> bytes:
     return hmac.digest(key, previous_hash + dumps(content), "sha256")
 
 
+def locked_head() -> ChainHead:
+    """Until the transaction ends, nobody else can extend the chain."""
+    return ChainHead.objects.select_for_update().get_or_create(pk=1)[0]
+
+
 def extend(head: ChainHead, entries: Sequence[Entry]) -> list[Entry]:
     """Store the entries that are not stored yet, and return them. The caller has locked `head`."""
     fresh = _not_stored(entries)

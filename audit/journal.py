@@ -1,13 +1,15 @@
 """Entries on their way to the chain: in a Redis stream, or in the writer's own transaction."""
 
 import logging
+import time
 
 from django.db import transaction
 from redis import RedisError
 
 from audit import chain, tallies
 from audit.entries import Entry, read_entry
-from audit.models import ChainHead, Unchained
+from audit.integrity import checkpoints
+from audit.models import Unchained
 from reach_core.jsontext import dumps
 from reach_core.stores import POSTGRES_DOWN, redis_client, redis_key
 
@@ -37,6 +39,12 @@ def backlog() -> int:
     return int(redis_client().xlen(redis_key("journal"))) + Unchained.objects.count()
 
 
+def lag_seconds() -> float:
+    """How long the oldest entry in the stream has waited."""
+    oldest = redis_client().xrange(redis_key("journal"), count=1)
+    return max(time.time() - int(oldest[0][0].partition(b"-")[0]) / 1000, 0) if oldest else 0
+
+
 def drain() -> None:
     while _drain_batch():
         pass
@@ -49,7 +57,8 @@ def _drain_batch() -> bool:
     if not streamed and not Unchained.objects.exists():
         return False
     with transaction.atomic():
-        head, _ = ChainHead.objects.select_for_update().get_or_create(pk=1)
+        head = chain.locked_head()
+        before = checkpoints.Checkpoint.of(head)
         committed = dict(Unchained.objects.order_by("pk").values_list("pk", "entry")[:BATCH])
         written = [*map(bytes, committed.values()), *(fields[b"entry"] for _, fields in streamed)]
         tallies.add(chain.extend(head, [read_entry(entry) for entry in written]))
@@ -57,4 +66,5 @@ def _drain_batch() -> bool:
     # Only after the commit: a crash before this line repeats entries, and the chain skips them.
     if streamed:
         redis_client().xdel(stream, *(position for position, _ in streamed))
+    checkpoints.advance(before, checkpoints.Checkpoint.of(head))
     return BATCH in (len(streamed), len(committed))

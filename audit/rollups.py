@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from django.db.models import Max, QuerySet, Sum
@@ -98,6 +99,12 @@ def within(period: timedelta, rows: QuerySet[Rollup] | None = None) -> QuerySet[
 
 def total(rows: QuerySet[Rollup]) -> Stats:
     return _stats(rows.aggregate(**SUMS))
+
+
+def combined(parts: Sequence[Stats]) -> Stats:
+    counters = {counter: sum(getattr(part, counter) for part in parts) for counter in COUNTERS}
+    buckets = zip_longest(*(part.latencies for part in parts), fillvalue=0)
+    return Stats(**counters, latencies=[sum(bucket) for bucket in buckets])
 
 
 def over_time(rows: QuerySet[Rollup]) -> dict[datetime, Stats]:

@@ -9,6 +9,7 @@ KINDS = {
     "wait": _("Wait"),
     "approval": _("Approval"),
     "resolution": _("Resolution"),
+    "callback": _("Callback"),
     "replay": _("Repeated call"),
     "rerun": _("Run again"),
     "session": _("Session"),
@@ -34,6 +35,17 @@ STATUSES = {
     "created": (_("Created"), "plain"),
     "changed": (_("Changed"), "plain"),
     "deleted": (_("Deleted"), "plain"),
+}
+
+# What a call's time went into.
+PHASES = {
+    "queue": _("Queue"),
+    "approval": _("Waiting for approval"),
+    "backend": _("Backend"),
+    "failed": _("Failed attempt"),
+    "backoff": _("Pause before retry"),
+    "waiting": _("Waiting for the result"),
+    "model": _("Model"),
 }
 
 

@@ -142,6 +142,9 @@ def _outcome_terms(call: Call, outcome: Outcome) -> Document:
 def _conduct(call: Call, outcome: Outcome) -> Document | None:
     """How the call counts for its agent. A backend that is down or busy counts for nothing."""
     error = outcome.error
+    # An auditor made this call, in the agent's name.
+    if call.source == "rerun":
+        return None
     if error and (error.retryable or not error.kind.agents_fault or outcome.credential_refused):
         return None
     tool = snapshot.current().tools.get(call.tool_id) if error and call.tool_ref else None

@@ -10,6 +10,7 @@ from executor.api.base import answer
 from executor.envelopes import failed
 from executor.errors import error
 from reach_site import health
+from reach_site.console.reruns import rerun
 
 
 @csrf_exempt
@@ -25,6 +26,7 @@ urlpatterns = [
     re_path(r"^api/schema/?$", SpectacularAPIView.as_view(), name="schema"),
     re_path(r"^api/docs/?$", SpectacularSwaggerSplitView.as_view(), name="api-docs"),
     path("admin/import/", admin.site.admin_view(import_tools), name="import-tools"),
+    path("admin/audit/record/<int:seq>/rerun/", admin.site.admin_view(rerun), name="rerun"),
     path("admin/", admin.site.urls),
     path("", RedirectView.as_view(url="/admin/")),
     re_path(r"^(?:api|v1|mcp|callbacks)/", no_such_route),

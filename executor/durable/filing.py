@@ -45,7 +45,12 @@ def file(config: Snapshot, call: Call, tool: Tool, after: str, needs_approval: b
         if earlier := _earlier(row, call):
             return earlier
         admission.admit(config, call, tool, held=needs_approval)
-        return _insert(row, call)
+        standing = _insert(row, call)
+        if tool.outlives_its_request and standing.call is call and not needs_approval:
+            # A job or a workflow may run for days, and its trace should show it meanwhile.
+            details = records.request_details(call)
+            journal.append(records.entry_about(call, "wait", standing.status, **details))
+        return standing
     except admission.NeedsApproval:
         return file(config, call, tool, after, needs_approval=True)
     finally:

@@ -14,7 +14,9 @@ REACH_MENU = [
         [
             ModelList(_("Approvals"), "approval", "executor.Approval"),
             ModelList(_("Unknown writes"), "help", "executor.UnknownWrite"),
+            Page(_("Traces"), "account_tree", "admin:audit_traces", "audit.admin.base.may_audit"),
             ModelList(_("Audit log"), "receipt_long", "audit.Record"),
+            Page(_("Verify"), "verified", "admin:audit_verify", "audit.admin.base.may_audit_all"),
         ],
     ),
     (
@@ -60,6 +62,7 @@ UNFOLD = {
     "SITE_SYMBOL": "hub",
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": "/static/console/icon.svg"}],
     "STYLES": ["/static/console/console.css"],
+    "DASHBOARD_CALLBACK": "reach_site.console.dashboard.dashboard",
     "SIDEBAR": {"navigation": "reach_site.console.menu.navigation"},
     "COLORS": {
         "primary": {

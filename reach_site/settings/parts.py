@@ -14,6 +14,8 @@ REACH_CONNECTORS = {
 # What beat runs, and every how many seconds. Each must be safe to run twice at once.
 REACH_CHORES = {
     "audit.journal.drain": 0.4,
+    "audit.integrity.requests.answer": 1,
+    "audit.integrity.pruning.keep_retention": 60,
     "executor.plain.sweep": 1,
     "executor.durable.sweeping.sweep": 0.5,
     "executor.results.shelve": 1,

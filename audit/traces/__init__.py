@@ -1,0 +1,1 @@
+"""A trace as a tree of steps on a time axis."""
