@@ -2,11 +2,11 @@
 
 from typing import Any, TypeVar
 
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import Group, Permission, User
 from django.contrib.contenttypes.models import ContentType
 from django.db.models import Model, Q, QuerySet
 from guardian.models import GroupObjectPermission, UserObjectPermission
-from guardian.shortcuts import assign_perm, get_objects_for_user, get_users_with_perms
+from guardian.shortcuts import get_objects_for_user, get_users_with_perms
 
 from policies.callers import Caller
 from registry.models import Tool
@@ -80,10 +80,21 @@ def give_to_creator(user: User, row: Model) -> None:
         permissions__codename=f"add_{model._meta.model_name}",
         permissions__content_type__app_label=model._meta.app_label,
     )
-    owners: list[Group | User] = [*teams] or [user]
-    for owner in owners:
-        for verb in given:
-            assign_perm(permission(verb, model), owner, row)
+    on_row = {"content_type": ContentType.objects.get_for_model(row), "object_pk": str(row.pk)}
+    rights = Permission.objects.filter(
+        content_type=on_row["content_type"],
+        codename__in=[f"{verb}_{model._meta.model_name}" for verb in given],
+    )
+    # In bulk, since an import makes thousands of rows.
+    GroupObjectPermission.objects.bulk_create(
+        GroupObjectPermission(group=team, permission=right, **on_row)
+        for right in rights
+        for team in teams
+    )
+    if given and not teams:
+        UserObjectPermission.objects.bulk_create(
+            UserObjectPermission(user=user, permission=right, **on_row) for right in rights
+        )
 
 
 def forget_rights_on(row: Model) -> None:

@@ -143,10 +143,14 @@ def _addresses(spec: Spec, settings: Document) -> Iterator[str]:
             (path[0] in shared and type(value) not in (int, float))
             or path == ("tls", "ca")
             or URL.match(text)
-            or ADDRESS_KEY.fullmatch(_key(path))
+            or (ADDRESS_KEY.fullmatch(_key(path)) and not _is_status_path(path, text))
             or _is_on_the_host(path, value)
         ):
             yield f"{path} {text}"
+
+
+def _is_status_path(path: Path, text: str) -> bool:
+    return path == ("poll", "url") and bool(re.match(r"/\w", text))
 
 
 def _is_on_the_host(path: Path, value: Json) -> bool:

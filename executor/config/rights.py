@@ -85,8 +85,8 @@ class _Judge:
         """A tool borrows its connector, or the agent that it calls."""
         if old and old.request() == new.request():
             return
-        agent = new.written.get("agent")
-        if new.written.get("type") == "agent" and not self._may("change", Agent, str(agent)):
+        agent = str(new.written.get("agent"))
+        if agent in self.plan.after.rows[Agent] and not self._may("change", Agent, agent):
             yield ("agent",), f"Making a tool of the agent {agent} needs the right to change it."
         if not (name := new.written.get("connector")):
             return
@@ -130,7 +130,9 @@ class _Judge:
             case "env" if not was_held:
                 return "Only a superuser or `reach apply` can name an environment variable."
             case "env" if not stays:
-                return f"Only a superuser can send the secret in {held.name} to a new address."
+                return (
+                    f"Only a superuser can change where and how the secret in {held.name} is sent."
+                )
             case "host" if not stays:
                 return "Only a superuser can set what runs or is read on the gateway's host."
         return ""

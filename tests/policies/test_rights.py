@@ -22,7 +22,6 @@ FROM_ENV = {"type": "api_token", "token_env": "TEST_BACKEND_TOKEN"}
 OAUTH = {"type": "oauth2", "token_url": f"{HOME}/t", "client_id": "c", "client_secret": "hush"}
 ADDS = ("add_tool", "add_connector", "add_credential", "add_agent", "add_languagemodel")
 AUTHORITY = Path(certifi.where()).read_text().split("\n\n")[0]
-POLL_AWAY = f"{AWAY}/jobs"
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +73,15 @@ def test_a_new_tool_is_its_teams_and_no_other_teams(teams):
     assert teams.eve.post(f"{path}/switch-off").http_status == 404
     assert teams.bob.send("DELETE", path) == 204
     assert not GroupObjectPermission.objects.filter(content_type__model="tool", object_pk=str(ref))
+
+
+def test_a_tool_made_by_someone_in_no_team_is_their_own(gateway):
+    loner = Manager.of(gateway, team())
+    assign_perm("registry.add_tool", loner.user)
+
+    path = f"tools/{new_tool(loner, PLAIN)['tool_id']}"
+
+    assert loner.patch(path, {"description": "Mine."}).http_status == 200
 
 
 def test_a_team_audits_only_its_own_tools_calls(gateway, ops, teams, backend):
@@ -188,7 +196,7 @@ def test_an_editor_cannot_take_a_tools_secret_elsewhere(ops, editor, auth):
         {"url": f"{HOME}:81/x"},
         {"url": f"{HOME}.away.invalid/x"},
         {"tls": {"ca": AUTHORITY}},
-        {"async": "poll", "poll": {"url": POLL_AWAY, "done": "true"}},
+        {"async": "poll", "poll": {"url": f"{AWAY}/jobs"}},
     ]
 
     for move in moves:
@@ -222,6 +230,7 @@ def test_a_token_url_is_an_address(ops, editor):
 def test_a_connector_is_used_by_right_and_only_at_its_address(ops, editor, auth):
     name = added(ops, "connectors", {"type": "http", "base_url": HOME, "auth": auth})
     user, on_it = editor(("use_connector", name)), {"connector": name, "path": "/x"}
+    on_it |= {"async": "poll", "poll": {"url": "/jobs/{id}"}}
     owner = editor(("use_connector", name), ("change_connector", name))
 
     assert "may not use the connector" in refusal(new_tool(editor(), on_it))
