@@ -80,9 +80,10 @@ def give_to_creator(user: User, row: Model) -> None:
         permissions__codename=f"add_{model._meta.model_name}",
         permissions__content_type__app_label=model._meta.app_label,
     )
-    on_row = {"content_type": ContentType.objects.get_for_model(row), "object_pk": str(row.pk)}
+    kind = ContentType.objects.get_for_model(row)
+    on_row = {"content_type": kind, "object_pk": str(row.pk)}
     rights = Permission.objects.filter(
-        content_type=on_row["content_type"],
+        content_type=kind,
         codename__in=[f"{verb}_{model._meta.model_name}" for verb in given],
     )
     # In bulk, since an import makes thousands of rows.

@@ -1,6 +1,7 @@
 """Form fields that give a person or a team rights on single tools, credentials and so on."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from django import forms
 from django.contrib.auth.models import Group, User
@@ -19,7 +20,8 @@ from registry.models import Connector, Credential, LanguageModel, Tool
 EDIT = ("change", "delete", "view")
 
 
-class Grant(NamedTuple):
+@dataclass(frozen=True)
+class Grant:
     label: Any
     model: type[Configured]
     # The first says whether it is held.
@@ -35,7 +37,7 @@ class Grant(NamedTuple):
         ids = held.annotate(row=Cast("object_pk", BigIntegerField())).values("row")
         return self.model._default_manager.filter(pk__in=ids).only("name")
 
-    def set(self, holder: User | Group, rows: QuerySet[Configured]) -> None:
+    def give(self, holder: User | Group, rows: QuerySet[Configured]) -> None:
         old, new = ({row.pk for row in each} for each in (self.rows(holder), rows))
         for change, ids in ((assign_perm, new - old), (remove_perm, old - new)):
             for verb in self.verbs if ids else ():
@@ -67,7 +69,7 @@ class _GrantsForm(forms.ModelForm):  # type: ignore[type-arg]
     def _save_m2m(self) -> None:
         super()._save_m2m()  # type: ignore[misc]
         for name in GRANTS.keys() & self.changed_data:
-            GRANTS[name].set(self.instance, self.cleaned_data[name])
+            GRANTS[name].give(self.instance, self.cleaned_data[name])
 
 
 def with_grants(*bases: type) -> Any:

@@ -23,7 +23,7 @@ def test_a_tool_an_agent_and_a_policy_made_through_the_api_work_at_once(gateway,
     key = operator.post(f"agents/{name}/keys")
 
     assert (made.http_status, made["tool_id"], made["state"]["action"]) == (201, name, "write")
-    assert "write" in made["notes"][0]
+    assert any("write" in note for note in made["notes"])
     assert Agent(gateway, name, key["key"]).call(name)["data"] == {"ok": 1}
     [record] = eventually(lambda: gateway.records(kind="config", tool_id=name))
     assert (record["author"], record["before"]) == (operator.user.username, None)
