@@ -18,6 +18,8 @@ from registry import models
 MOST_PROBLEMS = 50
 VERBS = {"create": "add", "update": "change", "delete": "delete"}
 
+Entry = tuple[type[Configured], str]
+
 
 class Forbidden(Invalid):
     """The changes are valid, but not this author's to make."""
@@ -106,6 +108,7 @@ class _Judge:
     ) -> str:
         was_held = old is not None and held in old.holdings
         stays = was_held and old is not None and old.addresses == new.addresses
+        owner: tuple[Entry, Path]
         if held.connector:
             if stays or new.addresses == self._connector_addresses(held.connector):
                 return ""
@@ -157,7 +160,7 @@ class _Judge:
         return found.addresses if found else None
 
     @cached_property
-    def _entered(self) -> set[tuple[tuple[type[Configured], str], Path]]:
+    def _entered(self) -> set[tuple[Entry, Path]]:
         """The secrets that the author has just typed, and so knows."""
         return {
             ((change.section.model, change.name), path)

@@ -41,7 +41,7 @@ class Grant:
         old, new = ({row.pk for row in each} for each in (self.rows(holder), rows))
         for change, ids in ((assign_perm, new - old), (remove_perm, old - new)):
             for verb in self.verbs if ids else ():
-                changed = self.model._default_manager.filter(pk__in=ids)
+                changed: Any = self.model._default_manager.filter(pk__in=ids)
                 change(permission(verb, self.model), holder, changed)
 
 

@@ -17,7 +17,7 @@ from policies.admin.grants import GRANTS, granted, with_grants
 from policies.roles import ROLES
 from reach_core.jsontext import Document
 
-OWN_ROWS = (_("Rights on single entries"), {"fields": tuple(GRANTS)})
+OWN_ROWS: Any = (_("Rights on single entries"), {"fields": tuple(GRANTS)})
 MEANINGFUL = {*(name for names in ROLES.values() for name in names), "use_credential"}
 
 admin.site.unregister([User, Group])
@@ -125,7 +125,7 @@ class GroupAdmin(_ForSuperusers, auth_admin.GroupAdmin):
 def _described(row: User | Group) -> Document:
     if isinstance(row, Group):
         about: Document = {"name": row.name}
-        rights = row.permissions
+        rights: Any = row.permissions
     else:
         names = ("username", "first_name", "last_name", "email", "is_active", "is_superuser")
         about, rights = {name: getattr(row, name) for name in names}, row.user_permissions

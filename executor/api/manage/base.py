@@ -1,13 +1,14 @@
 """What the management views share: the token, pages, and one form for errors."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ObjectDoesNotExist
 from django.http import HttpResponse
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 from rest_framework.views import APIView
@@ -30,6 +31,8 @@ from policies.keys import holder_of
 from reach_core.jsontext import Document, Json
 from reach_core.specs import Invalid, Spec
 from reach_core.words import place, shorten
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 CODES = {400: "invalid_request", 401: "unauthenticated", 403: "permission_denied"}
 CODES |= {404: "not_found", 409: "conflict"}
@@ -117,7 +120,7 @@ def described(
     status: int = 200,
     request: Any = None,
     query: type[Spec] | None = None,
-) -> Any:
+) -> Callable[[F], F]:
     """A method's entry in the OpenAPI description."""
     fields = query.model_json_schema()["properties"] if query else {}
     return extend_schema(
@@ -130,6 +133,12 @@ def described(
             for name, schema in fields.items()
         ],
     )
+
+
+def view_of(base: type[StaffView], methods: dict[str, Any], **attributes: Any) -> Any:
+    """A generic view, for one section. `methods` describe it."""
+    view: Any = type(base.__name__, (base,), attributes)
+    return extend_schema_view(**methods)(view).as_view()
 
 
 def _failure(status: int, code: str, message: str, details: Json) -> HttpResponse:

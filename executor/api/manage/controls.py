@@ -5,12 +5,11 @@ from typing import Any, ClassVar
 
 from django.http import HttpResponse
 from django.utils import timezone
-from drf_spectacular.utils import extend_schema_view
 from rest_framework.request import Request
 
 from executor import breakers, snapshot, switches
 from executor.api.base import json_response, read
-from executor.api.manage.base import Refused, StaffView, described
+from executor.api.manage.base import Refused, StaffView, described, view_of
 from executor.api.manage.entries import shown
 from executor.api.manage.shapes import AuditOnlyRequest, KeyRequest, ManagedItem, ManagedPage
 from executor.config.sections import SECTIONS, Section
@@ -89,9 +88,8 @@ class SwitchView(_ControlView):
 
 
 def switch_view(section: Section, position: str) -> Any:
-    view = type("SwitchView", (SwitchView,), {"section": section, "off": position == "off"})
-    describe = extend_schema_view(post=described(f"{section}_switch_{position}", ManagedItem))
-    return describe(view).as_view()
+    methods = {"post": described(f"{section}_switch_{position}", ManagedItem)}
+    return view_of(SwitchView, methods, section=section, off=position == "off")
 
 
 class BreakersView(StaffView):

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from django.http import HttpResponse
-from drf_spectacular.utils import extend_schema_view
 from rest_framework.request import Request
 
 from executor import snapshot
 from executor.api.base import json_response, read
-from executor.api.manage.base import Refused, StaffView, described
+from executor.api.manage.base import Refused, StaffView, described, view_of
 from executor.api.manage.shapes import EntriesQuery, ManagedItem, ManagedPage, SaveQuery
 from executor.arguments import MOST_LEVELS
 from executor.config.applying import apply
@@ -128,18 +127,18 @@ def views_of(section: Section) -> tuple[Any, Any]:
         operation = f"{section}_{verb}"
         return described(operation, ManagedItem, status=status, request=dict, query=SaveQuery)
 
-    of_list = extend_schema_view(
-        get=described(f"{section}_list", ManagedPage, query=EntriesQuery), post=saving("add", 201)
-    )
-    of_entry = extend_schema_view(
-        get=described(f"{section}_get", ManagedItem),
-        put=saving("replace"),
-        patch=saving("change"),
-        delete=described(f"{section}_delete", None, status=204, query=SaveQuery),
-    )
-    return (
-        of_list(type("EntriesView", (EntriesView,), {"section": section})).as_view(),
-        of_entry(type("EntryView", (EntryView,), {"section": section})).as_view(),
+    of_list = {
+        "get": described(f"{section}_list", ManagedPage, query=EntriesQuery),
+        "post": saving("add", 201),
+    }
+    of_entry = {
+        "get": described(f"{section}_get", ManagedItem),
+        "put": saving("replace"),
+        "patch": saving("change"),
+        "delete": described(f"{section}_delete", None, status=204, query=SaveQuery),
+    }
+    return view_of(EntriesView, of_list, section=section), view_of(
+        EntryView, of_entry, section=section
     )
 
 

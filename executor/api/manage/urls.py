@@ -1,7 +1,8 @@
 """Routes under /api/v1/manage/."""
 
-from typing import Any
+from collections.abc import Callable
 
+from django.http import HttpResponseBase
 from django.urls import URLPattern, re_path
 
 from executor.api.manage import approvals, controls, entries, history
@@ -13,7 +14,7 @@ ANY_NAME = r"(?P<name>.*[^/])"
 CALL = r"(?P<call_id>[0-9a-f]{32})"
 
 
-def _route(pattern: str, view: Any) -> URLPattern:
+def _route(pattern: str, view: Callable[..., HttpResponseBase]) -> URLPattern:
     return re_path(rf"^{pattern}/?$", view)
 
 
