@@ -19,7 +19,7 @@ from registry.tools import Tool
 
 # Workers are behind when this many plain reads have waited this long for one.
 BACKLOG = 64
-BACKLOG_MS = 250
+BACKLOG_MS = 1000
 JOURNAL_BYTES = 512 * 2**20
 
 

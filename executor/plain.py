@@ -2,7 +2,7 @@
 
 import time
 
-from executor import admission, attempts, dispatch, lua, threads
+from executor import admission, attempts, dispatch, lua, threads, turnstile
 from executor.calls import Call, Outcome, Standing, read_call
 from executor.errors import Refusal, error
 from executor.snapshot import Snapshot
@@ -23,6 +23,7 @@ def start(config: Snapshot, call: Call, tool: Tool, wait: float) -> Standing:
         call.reply_to = ""
     admission.admit(config, call, tool, intent=dumps(call), queued=not inline)
     if runs_here:
+        turnstile.leave()
         return Standing(call, _run_and_answer(config, call, tool))
     if inline:
         threads.in_background(run, call)

@@ -1,6 +1,6 @@
 """What the audit log is told about a call."""
 
-import hmac
+from hashlib import blake2s
 
 from audit.entries import Entry
 from audit.masking import for_log
@@ -45,7 +45,7 @@ def request_details(call: Call) -> Document:
         "action": call.action,
         "arguments": arguments.value,
         "arguments_masked": arguments.altered,
-        "arguments_hash": hmac.digest(key, call.fingerprint.encode(), "sha256").hex()[:32],
+        "arguments_hash": blake2s(call.fingerprint.encode(), key=key, digest_size=16).hexdigest(),
         **_decided(call.decision or Decision(False)),
     }
     if call.step:

@@ -8,6 +8,7 @@ from typing import Self
 
 from redis import RedisError
 
+from executor import turnstile
 from reach_core.processes import process_id
 from reach_core.stores import redis_client, redis_key
 
@@ -49,6 +50,7 @@ class Reply:
 
     def wait(self, seconds: float) -> bytes:
         """The outcome if the news carries it. If it is empty, look the call up."""
+        turnstile.leave()
         try:
             return self._news.get(timeout=max(seconds, 0))
         except Empty:

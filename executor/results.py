@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from django.db import connection
 
-from executor import lua, replies
+from executor import lua, replies, turnstile
 from executor.calls import Standing, read_call, read_outcome, read_standing
 from executor.errors import Refusal
 from executor.models import DurableCall, ShelvedResult
@@ -29,6 +29,7 @@ def find(call_id: str) -> Standing | None:
     intent, result = batch.execute()
     if intent or result:
         return read_standing(result) if result else Standing(read_call(intent))
+    turnstile.leave()
     try:
         if row := DurableCall.objects.filter(pk=call_id).first():
             return row.standing()

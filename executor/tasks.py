@@ -11,6 +11,8 @@ from redis import RedisError
 from executor import dispatch, plain, threads
 from executor.durable import running
 
+CLAIMED_AT_ONCE = 64
+
 _chores_under_way: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
@@ -18,8 +20,11 @@ _chores_under_way: dict[str, threading.Lock] = defaultdict(threading.Lock)
 def run_calls(queue: str, read_ids: list[str], durable_ids: list[str]) -> None:
     for call_id in durable_ids:
         threads.in_background(running.advance, call_id)
-    for call in plain.claim(queue, read_ids) if read_ids else ():
-        threads.in_background(plain.run, call)
+    # A few at a time, so that those past its capacity wait unclaimed, where admission sees them.
+    for start in range(0, len(read_ids), CLAIMED_AT_ONCE):
+        threads.catch_up()
+        for call in plain.claim(queue, read_ids[start : start + CLAIMED_AT_ONCE]):
+            threads.in_background(plain.run, call)
 
 
 @shared_task(name="executor.do_chore")

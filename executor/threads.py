@@ -1,13 +1,14 @@
-"""The threads on which calls run side by side. They start on demand, and mostly wait on sockets."""
+"""The threads on which calls run side by side. They come and go, and mostly wait on sockets."""
 
+import atexit
 import logging
-import sys
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import ParamSpec, TypeAlias
+from collections.abc import Callable
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import ParamSpec
 
 from django.conf import settings
 
@@ -16,77 +17,84 @@ from reach_core.stores import STORE_DOWN, release_database
 logger = logging.getLogger(__name__)
 
 P = ParamSpec("P")
-Work: TypeAlias = Callable[[], None]
+Work = partial[object]
 
-THREAD_NAME = "call"
+IDLE_SECONDS = 30
+MOST_UNSTARTED = 64
 
-# `_busy` is what is limited, and not the pool, so that a thread can give up its place.
-_pool = ThreadPoolExecutor(sys.maxsize, THREAD_NAME)
-_waiting: deque[Work] = deque()
-_busy = 0
-_changed = threading.Condition()
+
+class _Pool:
+    """Unlike ThreadPoolExecutor, it reuses the latest thread, so those of a burst retire."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.idle: list[SimpleQueue[Work]] = []
+        self.backlog: deque[Work] = deque()
+        self.threads = self.unstarted = 0
+
+    def submit(self, work: Work) -> None:
+        with self.lock:
+            self.unstarted += 1
+            if self.idle:
+                return self.idle.pop().put(work)
+            if self.threads >= settings.REACH_WORKER_THREADS:
+                return self.backlog.append(work)
+            self.threads += 1
+        inbox: SimpleQueue[Work] = SimpleQueue()
+        inbox.put(work)
+        return threading.Thread(target=self._serve, args=(inbox,), name="call", daemon=True).start()
+
+    def _serve(self, inbox: "SimpleQueue[Work]") -> None:
+        while work := self._next(inbox):
+            _guarded(work)
+            with self.lock:
+                if self.backlog:
+                    inbox.put(self.backlog.popleft())
+                else:
+                    self.idle.append(inbox)
+
+    def _next(self, inbox: "SimpleQueue[Work]") -> Work | None:
+        try:
+            work = inbox.get(timeout=IDLE_SECONDS)
+        except Empty:
+            with self.lock:
+                if inbox in self.idle:
+                    self.idle.remove(inbox)
+                    self.threads -= 1
+                    return None
+            work = inbox.get()
+        with self.lock:
+            self.unstarted -= 1
+        return work
+
+
+_pool = _Pool()
 
 
 def in_background(work: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
-    def guarded() -> None:
-        try:
-            work(*args, **kwargs)
-        except STORE_DOWN as error:
-            logger.warning("%s needs Redis or Postgres: %s", work.__name__, error)
-        except Exception:
-            logger.exception("%s failed.", work.__name__)
-        finally:
-            release_database()
-
-    _waiting.append(guarded)
-    _start_next()
+    _pool.submit(partial(work, *args, **kwargs))
 
 
-@contextmanager
-def standing_aside() -> Iterator[None]:
-    """For work that waits on other work of ours, which must not in turn wait for its thread."""
-    if not threading.current_thread().name.startswith(THREAD_NAME):
-        yield
-        return
-    _count(-1)
-    _start_next()
-    try:
-        yield
-    finally:
-        _count(+1)
+def catch_up() -> None:
+    """Wait until most of the work that was handed over has got its turn."""
+    while _pool.unstarted > MOST_UNSTARTED:
+        time.sleep(0.002)
 
 
 def finish_work() -> None:
-    with _changed:
-        _changed.wait_for(lambda: not _waiting and not _busy)
-    _pool.shutdown()
+    while len(_pool.idle) < _pool.threads:
+        time.sleep(0.02)
 
 
-def _start_next() -> None:
-    if work := _take():
-        _pool.submit(_work_through, work)
+def _guarded(work: Work) -> None:
+    try:
+        work()
+    except STORE_DOWN as error:
+        logger.warning("%s needs Redis or Postgres: %s", work.func.__name__, error)
+    except Exception:
+        logger.exception("%s failed.", work.func.__name__)
+    finally:
+        release_database()
 
 
-def _work_through(work: Work | None) -> None:
-    while work:
-        try:
-            work()
-        finally:
-            _count(-1)
-        work = _take()
-
-
-def _take() -> Work | None:
-    """The next piece of work, if there is one and room for it."""
-    with _changed:
-        if not _waiting or _busy >= settings.REACH_WORKER_THREADS:
-            return None
-        _count(+1)
-        return _waiting.popleft()
-
-
-def _count(change: int) -> None:
-    global _busy
-    with _changed:
-        _busy += change
-        _changed.notify_all()
+atexit.register(finish_work)

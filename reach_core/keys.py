@@ -3,15 +3,20 @@
 import base64
 import hashlib
 import hmac
-import secrets
+import os
+import random
 from functools import cache
 
 from cryptography.fernet import Fernet, MultiFernet
 from django.conf import settings
 
+_ids = random.Random()
+os.register_at_fork(after_in_child=_ids.seed)
+
 
 def new_id() -> str:
-    return secrets.token_hex(16)
+    """Unique, but no secret: knowing an id gives no right. It costs no system call."""
+    return f"{_ids.getrandbits(128):032x}"
 
 
 @cache

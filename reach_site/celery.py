@@ -1,5 +1,6 @@
 """The Celery app, and the processes that run it."""
 
+import gc
 import threading
 import warnings
 
@@ -62,6 +63,7 @@ def work(role: str, queues: tuple[str, ...]) -> None:
         without_mingle=True,
         without_heartbeat=True,
     )
+    gc.freeze()
     try:
         worker.start()
     finally:

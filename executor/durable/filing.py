@@ -7,7 +7,7 @@ from django.db import IntegrityError, transaction
 from redis import RedisError
 
 from audit import journal
-from executor import admission, arguments, dispatch, records
+from executor import admission, arguments, dispatch, records, turnstile
 from executor.calls import Ask, Call, Standing
 from executor.durable import approvals
 from executor.durable.timing import RENUDGE_SECONDS
@@ -40,6 +40,7 @@ def idempotency_key(call: Call, ask: Ask, tool: Tool) -> str:
 
 
 def file(config: Snapshot, call: Call, tool: Tool, after: str, needs_approval: bool) -> Standing:
+    turnstile.leave()
     try:
         row = _row(config, call, tool, after, needs_approval)
         if earlier := _earlier(row, call):

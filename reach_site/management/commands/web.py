@@ -1,4 +1,3 @@
-from importlib import import_module
 from typing import Any
 
 from django.conf import settings
@@ -28,8 +27,6 @@ class Command(ReachCommand):
 
         checks.require_free_port(options["host"], options["port"])
         checks.allow_many_sockets()
-        # Imported once here, the views are shared by the forked processes.
-        import_module(settings.ROOT_URLCONF)
         Granian(
             "reach_site.wsgi:application",
             address=options["host"],

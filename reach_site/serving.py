@@ -1,0 +1,75 @@
+"""The web process. Agents' routes skip the middleware and signals that only browsers need."""
+
+import gc
+import io
+import os
+import re
+import signal
+import threading
+from collections.abc import Iterable
+from typing import Any
+
+from django.core.handlers.exception import convert_exception_to_response
+from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.urls import get_resolver
+
+from executor import replies, snapshot
+from executor.api import shedding
+from executor.api.base import MOST_BODY_BYTES
+from reach_core.stores import release_database
+
+FOR_MACHINES = re.compile(r"/(api/v1/(?!manage)|mcp|v1/|callbacks/|healthz|readyz|metrics)")
+
+
+@convert_exception_to_response
+def _view(request: HttpRequest) -> HttpResponseBase:
+    request.resolver_match = route = _routes.resolve(request.path_info)
+    response = route.func(request, *route.args, **route.kwargs)
+    return response.render() if hasattr(response, "render") else response  # type: ignore[no-any-return]
+
+
+_routes = get_resolver()
+_for_browsers = WSGIHandler()
+_door = shedding.Door(lambda environ: _view(WSGIRequest(environ)))
+
+
+def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    for_machines = FOR_MACHINES.match(environ["PATH_INFO"])
+    # Django reads only as much as the length says, and a chunked request states none.
+    # And a slow upload must be over before its request takes a place in the turnstile.
+    if environ["REQUEST_METHOD"] != "GET" and (for_machines or "CONTENT_LENGTH" not in environ):
+        body = environ["wsgi.input"].read(MOST_BODY_BYTES + 1)
+        environ["wsgi.input"], environ["CONTENT_LENGTH"] = io.BytesIO(body), str(len(body))
+    if not for_machines:
+        return _for_browsers(environ, start_response)
+    response = _door.answer(environ)
+    if response is None:
+        start_response("503 Service Unavailable", shedding.REFUSAL_HEADERS)
+        return [shedding.REFUSAL]
+    release_database()
+    start_response(f"{response.status_code} {response.reason_phrase}", list(response.items()))
+    # As a list, it is sent in one piece with its length.
+    return [response.content] if isinstance(response, HttpResponse) else response
+
+
+def start_process() -> None:
+    snapshot.watch("web")
+    # What has been imported stays for good, so the cycle collector need never look at it again.
+    gc.freeze()
+    if threading.current_thread() is threading.main_thread():
+        _end_streams_on_any_signal()
+
+
+def _end_streams_on_any_signal() -> None:
+    """The server owns the handlers, and on SIGTERM would wait for every open stream."""
+    heard, told = os.pipe()
+    os.set_blocking(told, False)
+    signal.set_wakeup_fd(told)
+
+    def listen() -> None:
+        os.read(heard, 1)
+        replies.closing.set()
+        replies.wake_everyone()
+
+    threading.Thread(target=listen, name="signals", daemon=True).start()
