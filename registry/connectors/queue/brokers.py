@@ -15,7 +15,7 @@ from django.conf import settings
 
 from reach_core.jsontext import loads
 from reach_core.keys import new_id
-from registry.connectors.errors import Misconfigured, Rejected, Unreachable
+from registry.connectors.errors import Failed, Misconfigured, Rejected, Unreachable
 from registry.connectors.queue.settings import QueueOperation
 from registry.connectors.servers import PemFiles, Server, cut_at, seconds_to_connect
 
@@ -118,6 +118,11 @@ class RabbitMq(Broker):
             if error.reply_code == NO_ROUTE:
                 raise Rejected(UNROUTABLE) from None
             raise
+        except amqp.exceptions.MessageNacked:
+            if operation.exchange:
+                # One of its queues may have refused the message, while the others took it.
+                raise Failed("The broker did not confirm the message.") from None
+            raise Rejected("The queue refused the message. It may be full.") from None
 
     @contextmanager
     def replies(self, received: list[kombu.Message]) -> Iterator[str]:

@@ -3,13 +3,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import amqp
 import kombu
 
 from reach_core.jsontext import dumps
 from reach_core.specs import Invalid
 from registry.connectors.base import Connector, Reply, Request, Traits
-from registry.connectors.errors import Failed, Lost, Rejected, TimedOut, Unreadable
+from registry.connectors.errors import Lost, Rejected, TimedOut, Unreadable
 from registry.connectors.queue.brokers import BROKEN, REFUSALS, Broker, RabbitMq, Redis
 from registry.connectors.queue.settings import URL, QueueConnection, QueueOperation
 from registry.connectors.servers import PemFiles, Pool, cut_at
@@ -72,9 +71,6 @@ class QueueConnector(Connector[QueueConnection, QueueOperation]):
             try:
                 with cut_at(deadline, broker.descriptor()):
                     yield broker
-            except amqp.exceptions.MessageNacked:
-                # One of several queues may have refused it, while the others took it.
-                raise Failed("The broker did not confirm the message.") from None
             except REFUSALS as error:
                 raise Rejected("The broker refused the message.", details=str(error)) from None
             except BROKEN:
