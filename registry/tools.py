@@ -107,6 +107,8 @@ class Tool:
     def check(self) -> list[str]:
         """Judge the whole tool and fill in its row's derived columns. Returns notes for ops."""
         spec, traits = self.spec, self.traits
+        with inside("transport"):
+            connector_class(self.operation.type).check_host(self.operation)
         action = spec.action or traits.action
         if action == "read" and traits.never_read:
             raise Invalid.at(("action",), f"This cannot be a read: {traits.never_read}.")

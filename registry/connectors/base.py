@@ -176,6 +176,13 @@ class Connector(ABC, Generic[C, Op]):
     def validate(cls, operation: Op) -> Traits:
         """Judge a tool's transport without any I/O. Raises `Invalid`."""
 
+    @classmethod
+    def check_host(cls, operation: Op) -> None:
+        """When a tool is saved, judge it by this host's settings. Raises `Invalid`.
+
+        Every process runs `validate`, so that must not depend on settings that differ by host.
+        """
+
     def connect(self) -> None:
         """Prepare what calls share. Runs before the first one, and again if it raised."""
 

@@ -22,13 +22,16 @@ class CommandConnector(Connector[CommandConnection, CommandOperation]):
     operation_spec = CommandOperation
 
     @classmethod
-    def validate(cls, operation: CommandOperation) -> Traits:
-        program, *templates = operation.command
+    def check_host(cls, operation: CommandOperation) -> None:
         with when_saving("command", 0):
-            allowed_program(program)
+            allowed_program(operation.command[0])
         if operation.folder:
             with when_saving("folder"):
                 allowed_folder(operation.folder)
+
+    @classmethod
+    def validate(cls, operation: CommandOperation) -> Traits:
+        templates = operation.command[1:]
         for position, template in enumerate(templates, 1):
             if arguments.makes_an_option(template):
                 advice = "Write --name={value}, or give the option and its value apart."

@@ -48,9 +48,12 @@ class FilesConnector(Connector[FilesConnection, FilesOperation]):
     operation_spec = FilesOperation
 
     @classmethod
-    def validate(cls, operation: FilesOperation) -> Traits:
+    def check_host(cls, operation: FilesOperation) -> None:
         with when_saving("root"):
             allowed_folder(operation.root)
+
+    @classmethod
+    def validate(cls, operation: FilesOperation) -> Traits:
         verb = operation.operation
         schema = {"type": "object", "properties": PROPERTIES[verb], "required": [*REQUIRED[verb]]}
         return Traits(

@@ -71,6 +71,9 @@ class Broker(ABC):
         """Raises `Rejected` if the broker can tell beforehand that a message would go nowhere."""
 
     @abstractmethod
+    def declare(self, queue: str) -> None: ...
+
+    @abstractmethod
     def publish(self, operation: QueueOperation, body: bytes, properties: dict[str, Any]) -> None:
         """Returns once the broker has confirmed it."""
 
@@ -110,8 +113,6 @@ class RabbitMq(Broker):
                 raise Rejected(UNROUTABLE) from None
 
     def publish(self, operation: QueueOperation, body: bytes, properties: dict[str, Any]) -> None:
-        if operation.declare:
-            self._declare(operation.routing_key)
         try:
             _publish(self.channel, operation, body, properties)
         except amqp.ChannelError as error:
@@ -142,7 +143,7 @@ class RabbitMq(Broker):
         with suppress(TimeoutError):
             self.connection.drain_events(timeout=seconds)
 
-    def _declare(self, queue: str) -> None:
+    def declare(self, queue: str) -> None:
         """Declaring a queue that exists fails unless every argument is the same."""
         try:
             self.channel.queue_declare(queue, passive=True)
@@ -186,11 +187,14 @@ class Redis(Broker):
         return f"Redis {self._client.info('server')['redis_version']}"
 
     def check(self, operation: QueueOperation) -> None:
-        """A queue is a list, which always exists. An exchange is its consumers' bindings."""
+        """An exchange is only the bindings that its consumers have made."""
         if operation.exchange and not self.channel._lookup(
             operation.exchange, operation.routing_key
         ):
             raise Rejected(UNROUTABLE)
+
+    def declare(self, queue: str) -> None:
+        """A queue is a list, which always exists."""
 
     def publish(self, operation: QueueOperation, body: bytes, properties: dict[str, Any]) -> None:
         self.check(operation)

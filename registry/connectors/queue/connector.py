@@ -41,6 +41,8 @@ class QueueConnector(Connector[QueueConnection, QueueOperation]):
         body = dumps(request.computed(operation.body) if operation.body else request.arguments)
         properties = {"headers": dict(request.headers), "message_id": request.call_id}
         with self._broker(request.deadline) as broker:
+            if operation.declare:
+                broker.declare(operation.routing_key)
             if operation.reply:
                 return self._read(self._ask(broker, operation, request, body, properties))
             broker.publish(operation, body, properties)
