@@ -6,6 +6,7 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from executor.admin.imports import import_tools
+from executor.admin.mcp_changes import mcp_changes
 from executor.api.base import answer
 from executor.envelopes import failed
 from executor.errors import error
@@ -27,6 +28,7 @@ urlpatterns = [
     re_path(r"^api/docs/?$", SpectacularSwaggerSplitView.as_view(), name="api-docs"),
     path("admin/import/", admin.site.admin_view(import_tools), name="import-tools"),
     path("admin/audit/record/<int:seq>/rerun/", admin.site.admin_view(rerun), name="rerun"),
+    path("admin/mcp-changes/", admin.site.admin_view(mcp_changes), name="mcp-changes"),
     path("admin/", admin.site.urls),
     path("", RedirectView.as_view(url="/admin/")),
     re_path(r"^(?:api|v1|mcp|callbacks)/", no_such_route),

@@ -24,6 +24,12 @@ REACH_MENU = [
         [
             ModelList(_("Tools"), "build", "registry.Tool"),
             Page(_("Import"), "download", "import-tools", "executor.admin.imports.may_import"),
+            Page(
+                _("MCP changes"),
+                "difference",
+                "mcp-changes",
+                "executor.admin.mcp_changes.may_review",
+            ),
             ModelList(_("Connectors"), "cable", "registry.Connector"),
             ModelList(_("Credentials"), "key", "registry.Credential"),
             ModelList(_("Models"), "neurology", "registry.LanguageModel"),

@@ -9,6 +9,7 @@ REACH_CONNECTORS = {
     "files": "registry.connectors.files.connector:FilesConnector",
     "agent": "executor.delegation.connector:AgentConnector",
     "grpc": "registry.connectors.grpc.connector:GrpcConnector",
+    "mcp": "registry.connectors.mcp.connector:McpConnector",
 }
 
 # What beat runs, and every how many seconds. Each must be safe to run twice at once.
@@ -23,5 +24,6 @@ REACH_CHORES = {
     "executor.switches.suspend_runaways": 0.5,
     "executor.notices.post_webhooks": 1,
     "executor.notices.send_emails": 1,
+    "executor.config.server_changes.reread_due": 1,
     "executor.cleanup.clean_up": 60,
 }

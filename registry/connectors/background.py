@@ -74,6 +74,10 @@ class _Holding(Generic[L]):
         self.retired = False
         self.opened, self.unneeded = asyncio.Event(), asyncio.Event()
 
+    @property
+    def has_a_future(self) -> bool:
+        return not self.retired and (self.link.is_usable if self.link else not self.opened.is_set())
+
     def check_need(self) -> None:
         if self.retired and not self.users:
             self.unneeded.set()
@@ -100,6 +104,7 @@ class KeptLink(Generic[L]):
             yield holding.link
         finally:
             holding.users -= 1
+            holding.retired = not holding.has_a_future
             holding.check_need()
 
     def close(self) -> None:
@@ -108,7 +113,7 @@ class KeptLink(Generic[L]):
 
     def _current(self) -> _Holding[L]:
         holding = self._holding
-        if holding and (holding.link.is_usable if holding.link else not holding.opened.is_set()):
+        if holding and holding.has_a_future:
             return holding
         self._retire()
         holding = self._holding = _Holding()

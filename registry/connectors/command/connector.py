@@ -10,7 +10,6 @@ from registry.connectors.command.settings import CommandConnection, CommandOpera
 from registry.connectors.errors import Failed, Rejected, Unreadable
 from registry.host import allowed_folder, allowed_program, program_path, when_running, when_saving
 
-SEARCH_PATH = "/usr/local/bin:/usr/bin:/bin"
 PASSED_ON = {"TRACEPARENT", "X_REQUEST_ID", "IDEMPOTENCY_KEY"}
 # The end of a program's complaints is where it says why it gave up.
 MOST_COMPLAINT_CHARACTERS = 900
@@ -77,14 +76,10 @@ class CommandConnector(Connector[CommandConnection, CommandOperation]):
         return "The settings are allowed. Probe a tool to look for its program."
 
     def _environment(self, home: str, request: Request) -> dict[str, str]:
-        own = {"PATH": SEARCH_PATH, "HOME": home, "TMPDIR": home, "LANG": "C.UTF-8"}
         headers = {name.upper().replace("-", "_"): text for name, text in request.headers.items()}
-        credential = {}
-        if self.connection.auth and self.connection.auth_variable:
-            credential[self.connection.auth_variable] = self.connection.auth.secret("token")
         # A tool names its own idempotency header, which must not become a variable such as PATH.
         passed_on = {name: headers[name] for name in headers.keys() & PASSED_ON}
-        return own | passed_on | self.connection.environment | credential
+        return passed_on | self.connection.variables(home)
 
     def _reply(self, finished: Finished, operation: CommandOperation) -> Reply:
         stdout, stderr = self._text(finished.stdout), self._text(finished.stderr)

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field, model_validator
 from reach_core.specs import Cel, Line, lower_case, matching, one_or_many, scalar_as_text
 from registry.connectors.base import Connection, Operation
 
+SEARCH_PATH = "/usr/local/bin:/usr/bin:/bin"
 # Variables by which a program, or its loader, is told to run or load something else.
 LOADS_CODE = re.compile(
     r"(LD_|DYLD_|PYTHON|PERL|RUBY|NODE_|LUA_|GIT_|SSH_|BASH|XDG_|OPENSSL_|GCONV_|GLIBC_|LESS).*"
@@ -29,13 +30,32 @@ VariableName = Annotated[
 Text = Annotated[str, scalar_as_text, matching(r"[^\0]*", "This cannot hold a NUL.")]
 
 
-class CommandConnection(Connection):
+class ProgramConnection(Connection):
+    """How a program on this host is run."""
+
     folder: Line | None = None
     """Where the program runs, inside REACH_FILE_ROOTS. By default an empty, temporary folder."""
     environment: dict[VariableName, Text] = {}
     """Variables for the program, which gets none of the gateway's. Secrets belong in auth."""
     auth_variable: VariableName | None = None
     """The variable in which the program gets the token of an api_token credential."""
+
+    def require_passable_credential(self) -> None:
+        if bool(self.auth) != bool(self.auth_variable):
+            raise ValueError("Give auth and auth_variable together.")
+        if self.auth and self.auth.type != "api_token":
+            raise ValueError("Only an api_token credential can be passed to a program.")
+
+    def variables(self, home: str) -> dict[str, str]:
+        """The program's whole environment."""
+        own = {"PATH": SEARCH_PATH, "HOME": home, "TMPDIR": home, "LANG": "C.UTF-8"}
+        credential = {}
+        if self.auth and self.auth_variable:
+            credential[self.auth_variable] = self.auth.secret("token")
+        return own | self.environment | credential
+
+
+class CommandConnection(ProgramConnection):
     max_output_bytes: int = Field(2**20, ge=1, le=64 * 2**20)
     """How much of each of the program's two outputs is kept."""
     max_concurrency: int = Field(32, ge=1)
@@ -43,10 +63,7 @@ class CommandConnection(Connection):
 
     @model_validator(mode="after")
     def _can_pass_its_credential(self) -> Self:
-        if bool(self.auth) != bool(self.auth_variable):
-            raise ValueError("Give auth and auth_variable together.")
-        if self.auth and self.auth.type != "api_token":
-            raise ValueError("Only an api_token credential can be passed to a program.")
+        self.require_passable_credential()
         return self
 
 

@@ -1,0 +1,1 @@
+"""Calls the tools of an MCP server through the official client, over Streamable HTTP or stdio."""
