@@ -82,6 +82,10 @@ class _Planner:
         new = _copy(old) if old else section.model(name=name)
         written = restore_secrets(loads(dumps(document)), old.secrets() if old else {})
         notes = section.prepare(new, written, backends)
+        # Under another type, the same key may hold a setting that everyone can read.
+        for path in old.secrets().keys() - new.secrets().keys() if old else ():
+            if is_kept(document, path):
+                raise Invalid.at(path, "The stored secret cannot be kept: this is no secret now.")
         if old and _content(old) == _content(new):
             return
         if new.spec.count(f'"{KEPT}"') > len(new.secrets()):

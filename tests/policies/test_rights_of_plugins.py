@@ -1,0 +1,74 @@
+"""The rights check knows nothing of a plug-in's settings, and still guards its secrets."""
+
+from importlib.metadata import EntryPoint
+
+import pytest
+from pydantic import SecretStr
+
+from executor.config.planning import plan
+from executor.config.plans import Author
+from executor.config.rights import Forbidden
+from reach_core.specs import KEPT, EnvName, Invalid
+from registry.connectors.base import Connection, Connector
+from registry.connectors.types import connector_types
+from tests.support.ops import unique
+
+
+class VaultConnection(Connection):
+    cluster: str
+    verify: bool = True
+    batch: int = 10
+    phrase: SecretStr | None = None
+    phrase_env: EnvName | None = None
+    keytab_file: str | None = None
+
+
+class BoardConnection(Connection):
+    cluster: str
+    phrase: str
+
+
+class Vault(Connector):
+    connection_spec = VaultConnection
+
+
+class Board(Connector):
+    connection_spec = BoardConnection
+
+
+@pytest.fixture
+def change(ops, operator, monkeypatch):
+    """change(**settings) plans an edit, by one of Ops, of a plug-in's connector with a secret."""
+    for name in ("Vault", "Board"):
+        point = EntryPoint(name.lower(), f"{__name__}:{name}", "tests")
+        monkeypatch.setitem(connector_types(), point.name, point)
+    name, stored = unique(), {"type": "vault", "cluster": "north", "phrase": "hush"}
+    ops.apply(connectors={name: stored})
+    yield lambda **settings: plan(
+        {"connectors": {name: stored | {"phrase": KEPT} | settings}}, Author("ops", operator.user)
+    )
+    ops.remove("connectors", name)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"cluster": "south"},
+        {"verify": False},
+        {"phrase": None, "phrase_env": "HOME"},
+        {"phrase": "known", "keytab_file": "vault.keytab"},
+    ],
+)
+def test_a_plug_ins_secret_stays_where_it_is(change, settings):
+    with pytest.raises(Forbidden):
+        change(**settings)
+
+    assert change(batch=5).changes
+    assert change(cluster="south", phrase="known").changes
+
+
+def test_a_secret_cannot_be_shown_by_changing_the_connectors_type(change):
+    with pytest.raises(Invalid, match="cannot be kept"):
+        change(type="board")
+
+    assert change(type="board", phrase="public").changes
