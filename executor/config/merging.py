@@ -34,16 +34,14 @@ def merge(base: Json, ours: Json, theirs: Json, path: Path = ()) -> tuple[Json, 
         base = base if isinstance(base, dict) else {}
         merged, declined = {}, []
         for key in ours | theirs:
-            sides = (side.get(key, ABSENT) for side in (base, ours, theirs))
-            value, conflicts = merge(*sides, path=(*path, key))
+            was, mine, offered = (side.get(key, ABSENT) for side in (base, ours, theirs))
+            value, conflicts = merge(was, mine, offered, (*path, key))
             declined += conflicts
             if value is not ABSENT:
                 merged[key] = value
         return merged, declined
     if path[-1:] == ("required",) and all(map(_is_names, (base, ours, theirs))):
-        was, mine, offered = ([] if side is ABSENT else side for side in (base, ours, theirs))
-        kept = [name for name in mine if name in offered or name not in was]
-        return kept + [name for name in offered if name not in was and name not in kept], []
+        return _merged_names(*([] if side is ABSENT else side for side in (base, ours, theirs))), []
     return ours, [Difference(path, ours, theirs)]
 
 
@@ -66,6 +64,11 @@ def differences(old: Json, new: Json, path: Path = ()) -> list[Difference]:
         for key in old | new
         for found in differences(old.get(key, ABSENT), new.get(key, ABSENT), (*path, key))
     ]
+
+
+def _merged_names(base: list[Json], ours: list[Json], theirs: list[Json]) -> list[Json]:
+    kept = [name for name in ours if name in theirs or name not in base]
+    return kept + [name for name in theirs if name not in base and name not in kept]
 
 
 def _is_names(value: Json) -> bool:

@@ -129,7 +129,8 @@ def _inner(written: Document) -> Document:
 
 
 def _values(written: Document, schema: Document) -> Document:
-    types, values = types_of(schema), {}
+    types = types_of(schema)
+    values: Document = {}
     if isinstance(choices := written.get("enum"), list) and choices:
         if types != ["array"] or any(isinstance(choice, list) for choice in choices):
             values["enum"] = [_as_type(choice, types) for choice in choices]
