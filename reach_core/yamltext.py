@@ -24,7 +24,7 @@ CONSTANTS = {
 }
 # A leading zero marks a code, not a number.
 NUMBER = re.compile(
-    r"[-+]?(?:(0|[1-9][0-9]*)|(?:(?:0|[1-9][0-9]*)\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?)\Z"
+    r"[-+]?(?:(0|[1-9][0-9]*)|(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?)\Z"
 )
 
 
@@ -145,7 +145,10 @@ def _scalar(event: Any) -> Json:
     if event.style or event.tag == "tag:yaml.org,2002:str":
         return text
     if number := NUMBER.match(text):
-        return int(text) if number[1] else exact_number(text)
+        if number[1]:
+            return int(text)
+        # Where text is wanted, 1.10 is a version and not 1.1.
+        return Decimal(text) if re.search(r"\.[0-9]+0$", text) else exact_number(text)
     return CONSTANTS.get(text, text)
 
 

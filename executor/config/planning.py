@@ -12,7 +12,7 @@ from executor.config.sections import SECTIONS, Section
 from executor.snapshot import Snapshot
 from policies.models import Policy
 from reach_core.configured import Configured, is_kept, restore_secrets
-from reach_core.jsontext import Document, dumps, loads
+from reach_core.jsontext import Document, map_strings, well_formed
 from reach_core.specs import KEPT, Invalid, Problem, inside
 from registry import models
 from registry.backends import Backends
@@ -80,7 +80,7 @@ class _Planner:
         if section.name_key is None and not MAPPED_NAME.fullmatch(name):
             raise Invalid.at((), "A name is up to 128 letters, digits and marks such as _ . or -.")
         new = _copy(old) if old else section.model(name=name)
-        written = restore_secrets(loads(dumps(document)), old.secrets() if old else {})
+        written = restore_secrets(map_strings(document, well_formed), old.secrets() if old else {})
         notes = section.prepare(new, written, backends)
         # Under another type, the same key may hold a setting that everyone can read.
         for path in old.secrets().keys() - new.secrets().keys() if old else ():

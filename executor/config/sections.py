@@ -9,7 +9,7 @@ from executor.workflows.tools import WORKFLOW, WorkflowTool
 from policies.models import Agent, EndUser, Policy
 from policies.specs import AgentSpec, EndpointSpec, PolicySpec, UserSpec
 from reach_core.configured import Configured
-from reach_core.jsontext import Document
+from reach_core.jsontext import Document, Json
 from reach_core.specs import Spec, inside
 from registry import models
 from registry.backends import Backends
@@ -89,16 +89,15 @@ def _agent(row: Configured, document: Document, backends: Backends) -> list[str]
 def _as_written(resolved: Spec, written: Document) -> Document:
     """The normal form of what was written, without what its names and its connector brought in."""
     normal = resolved.document()
-    return {
-        key: written[key] if _is_shared(key, written) else normal[key]
-        for key in normal
-        if key in written
-    }
+    return {key: _own_part(key, normal[key], written) for key in normal if key in written}
 
 
-def _is_shared(key: str, written: Document) -> bool:
-    merges = key in ("headers", "breaker") and "connector" in written
-    return merges or (key == "auth" and isinstance(written[key], str))
+def _own_part(key: str, normal: Json, written: Document) -> Json:
+    if key == "auth" and isinstance(written[key], str):
+        return written[key]
+    if key in ("headers", "breaker") and "connector" in written:
+        return {name: normal[name] for name in written[key] if name in normal}
+    return normal
 
 
 SECTIONS = {

@@ -94,7 +94,8 @@ def _limits(written: Document) -> Document:
     return {
         key: int(limit) if key in COUNTS else limit
         for key, limit in limits.items()
-        if limit is not None and (key in BOUNDS or 0 < limit < 2**63)
+        if limit is not None
+        and (key in BOUNDS or 0 < limit < 2**63 or (key in COUNTS and not limit))
     }
 
 
