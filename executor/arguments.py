@@ -1,27 +1,23 @@
 """Reads, validates and completes a call's arguments."""
 
-import re
-from contextlib import suppress
+from collections.abc import Iterator
+from itertools import islice
 
-import json_repair
+import msgspec
 
 from executor import access
 from executor.calls import Call
 from executor.errors import Refusal
+from executor.mending import CutOff, parse_leniently
 from executor.snapshot import Snapshot
 from reach_core.expressions import ExpressionError, expression
-from reach_core.jsontext import Document, Json, deeper_than, dumps, parse, well_formed
+from reach_core.jsontext import Document, Json, deeper_than, map_strings, well_formed
+from reach_core.specs import Path
 from reach_core.words import place, quote
-from registry.schemas.faults import fault
+from registry.schemas.faults import MOST_FAULTS, fault
 from registry.tools import Tool
 
 MOST_LEVELS = 64
-MOST_REPAIRED_CHARACTERS = 100_000
-CODE_FENCE = re.compile(r"\A\s*```[A-Za-z0-9]*|```\s*\Z")
-QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""", re.DOTALL)
-# What repairing may change: quotes, commas, white space, and Python's words for constants.
-CONTENT = re.compile(r"[^\s'\",\\]")
-PYTHON_CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 
 
 def read_arguments(given: Json) -> Document:
@@ -42,7 +38,7 @@ def validate(tool: Tool, arguments: Document) -> None:
         {name: arguments[name] for name in arguments if name not in forged} if forged else arguments
     )
     faults = [fault(name, f"{name} is set by the gateway. Leave it out.") for name in forged]
-    faults += _broken_text(own) or tool.argument_faults(own)
+    faults += _faults_of(tool, own)
     if faults:
         raise Refusal("invalid_arguments", " ".join(f["message"] for f in faults), details=faults)
 
@@ -76,42 +72,37 @@ def evaluate(config: Snapshot, call: Call, source: str, purpose: str) -> Json:
 
 
 def _from_text(text: str) -> Json:
-    text = CODE_FENCE.sub("", text).strip()
-    with suppress(ValueError):
-        return parse(text or "{}")
-    if len(text) <= MOST_REPAIRED_CHARACTERS:
-        outline = QUOTED.sub("", text)
-        if outline.count("{") > outline.count("}") or outline.count("[") > outline.count("]"):
-            hint = "Send the whole arguments again, shorter if need be."
-            raise Refusal("invalid_arguments", "The arguments' JSON was cut off.", hint=hint)
-        with suppress(ValueError, RecursionError):
-            repaired = json_repair.loads(text)
-            # The library guesses freely. Its answer counts only if it changed no value.
-            if _content(dumps(repaired).decode()) == _content(text):
-                return repaired
-    raise Refusal("invalid_arguments", f"The arguments are not valid JSON: {quote(text)}.")
+    try:
+        return parse_leniently(text)
+    except CutOff:
+        hint = "Send the whole arguments again, shorter if need be."
+        raise Refusal("invalid_arguments", "The arguments' JSON was cut off.", hint=hint) from None
+    except ValueError as error:
+        reason = getattr(error, "msg", error)
+        message = f"The arguments are not valid JSON ({reason}): {quote(text)}."
+        raise Refusal("invalid_arguments", message) from None
 
 
-def _content(text: str) -> list[str]:
-    text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda found: chr(int(found[1], 16)), text)
-    text = re.sub(r"\\[nrt]|(?<=\d\.\d)0+\b", "", well_formed(text))
-    return CONTENT.findall(
-        re.sub(r"True|False|None", lambda found: PYTHON_CONSTANTS[found[0]], text)
-    )
-
-
-def _broken_text(value: Json, path: tuple[str | int, ...] = ()) -> list[Document]:
+def _faults_of(tool: Tool, arguments: Document) -> list[Document]:
     """JSON can spell half of a surrogate pair, which no backend can be sent as it is."""
-    if isinstance(value, str):
-        if value.isascii() or well_formed(value) == value:
-            return []
-        return [
-            fault(place(path), f"{place(path)} holds half of a surrogate pair, so is not text.")
+    try:
+        msgspec.json.encode(arguments)
+    except UnicodeEncodeError:
+        broken = [
+            fault(field, f"{field} holds half of a surrogate pair, so is not text.")
+            for field in islice(_broken_text(arguments, ()), MOST_FAULTS)
         ]
-    if isinstance(value, dict):
-        parts = [(name, part) for name, item in value.items() for part in (name, item)]
+        return broken + tool.argument_faults(map_strings(arguments, well_formed))
+    return tool.argument_faults(arguments)
+
+
+def _broken_text(value: Json, path: Path) -> Iterator[str]:
+    if isinstance(value, str) and well_formed(value) != value:
+        yield well_formed(place(path))
+    elif isinstance(value, dict):
+        for name, item in value.items():
+            yield from _broken_text(name, (*path, name))
+            yield from _broken_text(item, (*path, name))
     elif isinstance(value, list):
-        parts = list(enumerate(value))
-    else:
-        return []
-    return next(filter(None, (_broken_text(part, (*path, name)) for name, part in parts)), [])
+        for position, item in enumerate(value):
+            yield from _broken_text(item, (*path, position))

@@ -1,13 +1,12 @@
 """What a tool's output_schema says that shaping needs: the declared fields and the date-times."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
 from executor.shaping.places import is_table
 from reach_core.jsontext import Document, Json
 from reach_core.specs import Path
-from registry.schemas.walking import referenced, walk
+from registry.schemas.walking import parts, walk
 from registry.tools import Tool
 
 
@@ -63,31 +62,22 @@ def fitted(outline: Outline, data: Json) -> Outline:
 
 
 def _outline(root: Document, schemas: list[Json], made: dict[frozenset[int], Outline]) -> Outline:
-    parts = list(_branches(root, schemas, set()))
-    key = frozenset(id(part) for part in parts if part.keys() != {"$ref"})
+    branches = [part for schema in schemas for part in parts(root, schema)]
+    key = frozenset(id(part) for part in branches if part.keys() != {"$ref"})
     if key in made:
         return made[key]
-    outline = made[key] = Outline(is_time=any(p.get("format") == "date-time" for p in parts))
+    outline = made[key] = Outline(is_time=any(p.get("format") == "date-time" for p in branches))
 
     def merged(held: list[Json]) -> Outline | None:
         given = [each for each in held if isinstance(each, dict) or each is True]
         return _outline(root, given, made) if given else None
 
-    declared = [part.get("properties", {}) for part in parts]
+    declared = [part.get("properties", {}) for part in branches]
     for name in (name for properties in declared for name in properties):
         outline.fields[name] = merged([each.get(name) for each in declared]) or UNDECLARED
-    outline.other_fields = merged([part.get("additionalProperties") for part in parts])
-    if any("patternProperties" in part for part in parts):
+    outline.other_fields = merged([part.get("additionalProperties") for part in branches])
+    if any("patternProperties" in part for part in branches):
         outline.other_fields = outline.other_fields or UNDECLARED
-    outline.items = merged([part.get("items") for part in parts])
-    outline.cells = [merged([cell]) for part in parts for cell in part.get("prefixItems", ())]
+    outline.items = merged([part.get("items") for part in branches])
+    outline.cells = [merged([cell]) for part in branches for cell in part.get("prefixItems", ())]
     return outline
-
-
-def _branches(root: Document, schemas: list[Json], seen: set[int]) -> Iterator[Document]:
-    for schema in schemas:
-        if isinstance(schema, dict) and id(schema) not in seen:
-            seen.add(id(schema))
-            yield schema
-            others = [each for word in ("allOf", "anyOf", "oneOf") for each in schema.get(word, ())]
-            yield from _branches(root, [*others, referenced(root, schema.get("$ref", ""))], seen)
