@@ -25,7 +25,7 @@ class _Reading(Generic[V]):
     idle: threading.Event = field(default_factory=threading.Event)
 
 
-class _Remembered(Generic[K, V]):
+class Remembered(Generic[K, V]):
     """Reads in the background when its value is old, and answers with the old one if that lasts."""
 
     def __init__(self, read: Callable[[K], V], *, seconds: float, patience: float) -> None:
@@ -57,8 +57,8 @@ def _successes(agent: str) -> dict[str, int]:
     return {use.name: use.stats.successes for use in rollups.tools_used_by(agent, HISTORY)}
 
 
-_histories = _Remembered(_successes, seconds=5, patience=0.1)
-_stats = _Remembered(lambda ref: rollups.tool_stats(ref, RECENT), seconds=2, patience=1)
+_histories = Remembered(_successes, seconds=5, patience=0.1)
+_stats = Remembered(lambda ref: rollups.tool_stats(ref, RECENT), seconds=2, patience=1)
 
 
 def history_of(agent: str) -> Mapping[str, int]:
