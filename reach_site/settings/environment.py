@@ -4,14 +4,13 @@ import os
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
+from psycopg import ProgrammingError
+from psycopg.conninfo import conninfo_to_dict
 
 from reach_site.launcher.home import Home
 
 LEAST_SECRET_CHARACTERS = 32
-
-env = environ.Env()
 
 
 def _count(name: str, default: int, least: int = 1) -> int:
@@ -40,37 +39,46 @@ _database_url = _url("DATABASE_URL", "postgres", "postgresql")
 _redis_url = _url("REDIS_URL", "redis", "rediss", "unix")
 PRIVATE_POSTGRES, PRIVATE_REDIS = not _database_url, not _redis_url
 
-SECRET_KEY = os.environ.get("REACH_SECRET_KEY", "")
+SECRET_KEY = os.environ.get("REACH_SECRET_KEY", "").strip()
 if (SECRET_KEY or _database_url or _redis_url) and len(SECRET_KEY) < LEAST_SECRET_CHARACTERS:
     raise ImproperlyConfigured(
         f"Set REACH_SECRET_KEY to at least {LEAST_SECRET_CHARACTERS} random characters, the same "
         "for every process. To make one: openssl rand -base64 48"
     )
 SECRET_KEY = SECRET_KEY or _home.secret()
-SECRET_KEY_FALLBACKS = _names("REACH_OLD_SECRET_KEYS")
+# The whole value is tried too, since a key may itself hold a comma.
+_retired = [*_names("REACH_OLD_SECRET_KEYS"), os.environ.get("REACH_OLD_SECRET_KEYS", "").strip()]
+SECRET_KEY_FALLBACKS = [key for key in _retired if len(key) >= LEAST_SECRET_CHARACTERS]
 
-_database: dict[str, Any] = (
-    env.db_url_config(_database_url)
-    if _database_url
-    else {
-        "HOST": str(_home.short_path() / "postgres"),
-        "PORT": 5432,
-        "USER": "reach",
-        "NAME": "postgres",
-    }
-)
+
+def _postgres() -> dict[str, Any]:
+    """libpq reads the URL, so everything that psql accepts works here."""
+    if not _database_url:
+        folder = _home.short_path() / "postgres"
+        return {"host": str(folder), "port": 5432, "user": "reach", "dbname": "postgres"}
+    try:
+        return conninfo_to_dict(_database_url)
+    except ProgrammingError:
+        raise ImproperlyConfigured("DATABASE_URL is not a valid Postgres URL.") from None
+
+
+_server = _postgres()
 _pool = {"min_size": 1, "max_size": _count("REACH_DATABASE_CONNECTIONS", 12), "timeout": 3}
 DATABASES = {
-    "default": _database
-    | {
+    "default": {
         "ENGINE": "django.db.backends.postgresql",
+        "NAME": _server.pop("dbname", "") or _server.get("user", "postgres"),
+        "HOST": _server.pop("host", ""),
+        "PORT": _server.pop("port", ""),
+        "USER": _server.pop("user", ""),
+        "PASSWORD": _server.pop("password", ""),
         "CONN_HEALTH_CHECKS": True,
         "OPTIONS": {
             "connect_timeout": 3,
             "tcp_user_timeout": 10_000,
             # The pool's own retries back off for minutes. Given up early, it reconnects on demand.
             "pool": _pool | {"reconnect_timeout": 1},
-            **_database.get("OPTIONS", {}),
+            **_server,
         },
     }
 }

@@ -1,14 +1,15 @@
 """Where people are told of approvals, suspensions and alerts."""
 
+import os
 import re
 from urllib.parse import unquote, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from reach_site.settings.environment import REACH_PUBLIC_URL, _names, _url, env
+from reach_site.settings.environment import REACH_PUBLIC_URL, _names, _url
 
 REACH_NOTICE_WEBHOOK_URL = _url("REACH_NOTICE_WEBHOOK_URL", "http", "https")
-REACH_NOTICE_WEBHOOK_SECRET = env.ENVIRON.get("REACH_NOTICE_WEBHOOK_SECRET", "").strip()
+REACH_NOTICE_WEBHOOK_SECRET = os.environ.get("REACH_NOTICE_WEBHOOK_SECRET", "").strip()
 if REACH_NOTICE_WEBHOOK_URL and not re.fullmatch(
     r"(whsec_)?([A-Za-z0-9+/]{4}){6,}([A-Za-z0-9+/]{2,3}=*)?", REACH_NOTICE_WEBHOOK_SECRET
 ):
@@ -32,5 +33,5 @@ EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = unquote(_smtp.username or ""), unquote(_s
 EMAIL_USE_TLS, EMAIL_USE_SSL = _smtp.scheme == "smtp+tls", _smtp.scheme == "smtps"
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = (
-    env.ENVIRON.get("REACH_NOTICE_FROM") or f"agent-reach@{urlsplit(REACH_PUBLIC_URL).hostname}"
+    os.environ.get("REACH_NOTICE_FROM") or f"agent-reach@{urlsplit(REACH_PUBLIC_URL).hostname}"
 )

@@ -4,7 +4,9 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management import call_command
 
+from executor.config.resealing import reseal_secrets
 from reach_core.commands import ReachCommand
+from reach_core.words import shorten
 from reach_site.launcher.checks import require_servers
 
 
@@ -14,6 +16,12 @@ class Command(ReachCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         require_servers()
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        if unreadable := reseal_secrets():
+            entries = shorten(", ".join(unreadable), 200)
+            self.stderr.write(
+                f"Warning: REACH_SECRET_KEY cannot open the secrets of {entries}. Add the key "
+                "that they were saved under to REACH_OLD_SECRET_KEYS, or enter them again."
+            )
         if not User.objects.exists():
             password = secrets.token_urlsafe(15).replace("-", "x").replace("_", "y")
             User.objects.create_superuser("admin", password=password)
