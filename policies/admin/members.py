@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, Permission, User
@@ -11,6 +12,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
+from unfold.widgets import UnfoldAdminSelect2MultipleWidget
 
 from audit.changes import record_change
 from policies.admin.grants import GRANTS, granted, with_grants
@@ -21,6 +23,11 @@ OWN_ROWS: Any = (_("Rights on single entries"), {"fields": tuple(GRANTS)})
 MEANINGFUL = {*(name for names in ROLES.values() for name in names), "use_credential"}
 
 admin.site.unregister([User, Group])
+
+
+class _RightsField(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
+    def label_from_instance(self, obj: Permission) -> str:
+        return obj.name
 
 
 class _ForSuperusers(ModelAdmin):  # type: ignore[misc]
@@ -34,13 +41,14 @@ class _ForSuperusers(ModelAdmin):  # type: ignore[misc]
 
     has_view_permission = has_change_permission = has_delete_permission = has_add_permission
 
-    def formfield_for_manytomany(self, db_field: Any, request: Any = None, **kwargs: Any) -> Any:
-        if db_field.related_model is Permission:
-            kwargs["queryset"] = Permission.objects.filter(codename__in=MEANINGFUL)
-        field = super().formfield_for_manytomany(db_field, request, **kwargs)
-        if db_field.related_model is Permission:
-            field.label_from_instance = lambda permission: permission.name
-        return field
+    def formfield_for_dbfield(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
+        if not db_field.many_to_many:
+            return super().formfield_for_dbfield(db_field, request, **kwargs)
+        picker: dict[str, Any] = {"required": False, "widget": UnfoldAdminSelect2MultipleWidget}
+        if db_field.related_model is Group:
+            return forms.ModelMultipleChoiceField(Group.objects.all(), label=_("Groups"), **picker)
+        rights = Permission.objects.filter(codename__in=MEANINGFUL)
+        return _RightsField(rights, label=_("Rights on all entries"), **picker)
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         form.before = _described(type(obj).objects.get(pk=obj.pk)) if change else None
@@ -68,6 +76,7 @@ class _ForSuperusers(ModelAdmin):  # type: ignore[misc]
 class MemberAdmin(_ForSuperusers, auth_admin.UserAdmin):  # type: ignore[type-arg]
     section = "staff"
     actions = None
+    filter_horizontal = ()
     form = with_grants(UserChangeForm)
     add_form = UserCreationForm
     change_password_form = AdminPasswordChangeForm
@@ -110,6 +119,7 @@ class MemberAdmin(_ForSuperusers, auth_admin.UserAdmin):  # type: ignore[type-ar
 class GroupAdmin(_ForSuperusers, auth_admin.GroupAdmin):
     section = "staff groups"
     actions = None
+    filter_horizontal = ()
     form = with_grants()
     list_display = ("name", "members")
     fieldsets = ((None, {"fields": ("name", "permissions")}), OWN_ROWS)

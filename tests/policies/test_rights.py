@@ -124,7 +124,6 @@ def test_making_a_tool_does_not_make_ops_its_approvers(operator):
         ("credentials", FROM_ENV),
         ("connectors", {"type": "http", "base_url": HOME, "auth": FROM_ENV}),
         ("connectors", {"type": "sql", "dsn_env": "WAREHOUSE_DSN"}),
-        ("connectors", {"type": "sql", "dsn": "postgresql://reach@/postgres?host=/tmp/none"}),
         ("connectors", {"type": "files", "root": str(FILE_ROOT)}),
         ("connectors", {"type": "mcp", "command": [sys.executable, "-V"]}),
         ("models", {"base_url": HOME, "auth": FROM_ENV}),

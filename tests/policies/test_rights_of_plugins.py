@@ -20,6 +20,7 @@ class VaultConnection(Connection):
     batch: int = 10
     phrase: SecretStr | None = None
     phrase_env: EnvName | None = None
+    dsn: str | None = None
     keytab_file: str | None = None
 
 
@@ -57,6 +58,8 @@ def change(ops, operator, monkeypatch):
         {"verify": False},
         {"phrase": None, "phrase_env": "HOME"},
         {"phrase": "known", "keytab_file": "vault.keytab"},
+        {"phrase": "known", "dsn": "sqlite:///vault.db"},
+        {"phrase": "known", "dsn": "vault://north/db?keyfile=vault.key"},
     ],
 )
 def test_a_plug_ins_secret_stays_where_it_is(change, settings):
@@ -64,7 +67,7 @@ def test_a_plug_ins_secret_stays_where_it_is(change, settings):
         change(**settings)
 
     assert change(batch=5).changes
-    assert change(cluster="south", phrase="known").changes
+    assert change(cluster="south", dsn="vault://south/db", phrase="known").changes
 
 
 def test_a_secret_cannot_be_shown_by_changing_the_connectors_type(change):

@@ -67,8 +67,7 @@ def test_a_superuser_makes_a_team_and_a_member_and_both_are_audited(gateway, ops
     page.fill("#id_username", name)
     page.fill("#id_password1", PASSWORD)
     page.fill("#id_password2", PASSWORD)
-    page.locator("#id_groups_from").select_option(label=group)
-    page.click("#id_groups_add")
+    page.select_option("#id_groups", label=group, force=True)
     page.click("[name=_save]")
     page.wait_for_url(re.compile("/change/"))
 
