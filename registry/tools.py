@@ -107,8 +107,7 @@ class Tool:
     def check(self) -> list[str]:
         """Judge the whole tool and fill in its row's derived columns. Returns notes for ops."""
         spec, traits = self.spec, self.traits
-        with inside("transport"):
-            connector_class(self.operation.type).check_host(self.operation)
+        self._check_host()
         action = spec.action or traits.action
         if action == "read" and traits.never_read:
             raise Invalid.at(("action",), f"This cannot be a read: {traits.never_read}.")
@@ -136,6 +135,10 @@ class Tool:
         properties = {name: {"type": ["string", "number"]} for name in needed}
         open_ended = {"required": needed, "additionalProperties": True}
         return {"type": "object", "properties": properties, **open_ended}
+
+    def _check_host(self) -> None:
+        with inside("transport"):
+            connector_class(self.operation.type).check_host(self.operation)
 
     def _check_schemas(self) -> None:
         with inside("input_schema"):

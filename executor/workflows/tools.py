@@ -38,6 +38,9 @@ class WorkflowTool(Tool):
     def outlives_its_request(self) -> bool:
         return True
 
+    def _check_host(self) -> None:
+        """A workflow has no connector."""
+
 
 def waits_for(workflow: WorkflowSpec, tools: Mapping[str, Tool]) -> dict[str, list[str]]:
     """For each step, in a workable order, the steps that must end before it starts."""
