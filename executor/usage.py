@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Generic, TypeVar
 
 from audit import rollups
@@ -58,7 +58,9 @@ def _successes(agent: str) -> dict[str, int]:
 
 
 _histories = Remembered(_successes, seconds=5, patience=0.1)
-_stats = Remembered(lambda ref: rollups.tool_stats(ref, RECENT), seconds=2, patience=1)
+_stats: Remembered[int, rollups.Stats] = Remembered(
+    partial(rollups.tool_stats, period=RECENT), seconds=2, patience=1
+)
 
 
 def history_of(agent: str) -> Mapping[str, int]:

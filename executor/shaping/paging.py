@@ -54,12 +54,13 @@ def _slice(part: Json, path: Path, window: Window, whole: Outline, tokens: int |
     length = length_of(part)
     start = min(window.offset, length)
     stop = min(start + (window.limit or length), length)
+    data: Json
     others: list[Cut] = []
     if isinstance(part, str):
         data = part[start:stop] if tokens is None else _prefix(part[start:stop], tokens)
     elif isinstance(part, dict | list):
         steps = islice(part, start, stop) if isinstance(part, dict) else range(start, stop)
-        entries = ((n, with_iso_times(part[n], outline.part(n), zone)) for n in steps)  # type: ignore[index]
+        entries = ((n, with_iso_times(part[n], outline.part(n), zone)) for n in steps)
         taken, others = _take(entries, tokens, path, outline)
         data = dict(taken) if isinstance(part, dict) else [item for _, item in taken]
     else:

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain, islice
 from weakref import WeakValueDictionary
@@ -15,8 +16,9 @@ from registry.tools import Tool
 # Over all the catalogues that a process keeps. The one in use stays, however large.
 MOST_TOOLS_KEPT = 40_000
 LEAST_TOOLS_COUNTED = 20
+ENTRIES_AT_A_STRETCH = 8
 
-_catalogues: dict[tuple[Tool, ...], "Catalogue"] = {}
+_catalogues: OrderedDict[tuple[Tool, ...], "Catalogue"] = OrderedDict()
 # By a row's revision. An entry lasts as long as a catalogue holds it, so a change reuses the rest.
 _entries: WeakValueDictionary[str, Entry] = WeakValueDictionary()
 _lock = threading.Lock()
@@ -51,7 +53,7 @@ class Catalogue:
         """Built on first use. Only searches of these same tools wait for it."""
         with self._building:
             if self._ranker is None:
-                self._ranker = Ranker([_entry(tool) for tool in self.tools], configured_model())
+                self._ranker = Ranker(list(_entries_of(self.tools)), configured_model())
                 _forget_the_least_recent()
             return self._ranker
 
@@ -62,17 +64,21 @@ class Catalogue:
 
 def catalogue_of(tools: tuple[Tool, ...]) -> Catalogue:
     with _lock:
-        _catalogues[tools] = _catalogues.pop(tools, None) or Catalogue(tools)
-        return _catalogues[tools]
+        catalogue = _catalogues.get(tools) or _catalogues.setdefault(tools, Catalogue(tools))
+        _catalogues.move_to_end(tools)
+        return catalogue
 
 
-def _entry(tool: Tool) -> Entry:
-    """From the stored document, since compiling every tool would take far more time and memory."""
-    if entry := _entries.get(tool.row.revision):
-        return entry
-    # Lets calls run. Python would keep each waiting 5 ms after every read of a socket.
-    time.sleep(0)
-    return _entries.setdefault(tool.row.revision, entry_for(tool.row.document()))
+def _entries_of(tools: tuple[Tool, ...]) -> Iterator[Entry]:
+    """From the stored documents, since compiling every tool would take far more time and memory."""
+    for position, tool in enumerate(tools):
+        entry = _entries.get(tool.row.revision)
+        if entry is None:
+            entry = _entries[tool.row.revision] = entry_for(tool.row.document())
+            # Lets calls run. Python would keep each waiting 5 ms after every read of a socket.
+            if position % ENTRIES_AT_A_STRETCH == 0:
+                time.sleep(0)
+        yield entry
 
 
 def _forget_the_least_recent() -> None:

@@ -86,8 +86,8 @@ class ToolsView(AgentView):
     def get(self, request: Request) -> HttpResponse:
         """The tools that you may use, by id, or with q the best first."""
         given = {name: value for name, value in request.query_params.items() if value}
-        query, words = read(ToolsQuery, given), given.get("q", "").strip()
-        tags = list(filter(None, request.query_params.getlist("tag")))
+        query = read(ToolsQuery, given)
+        words, tags = query.q.strip(), list(filter(None, request.query_params.getlist("tag")))
         limit = min(query.limit or (FOUND if words else LISTED), 1000)
         if words:
             found = discovery.search(self.caller, words, query.offset + limit + 1, tags=tags)
