@@ -5,7 +5,8 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import ParamSpec
@@ -19,6 +20,7 @@ logger = logging.getLogger(__name__)
 P = ParamSpec("P")
 Work = partial[object]
 
+THREAD_NAME = "call"
 IDLE_SECONDS = 30
 MOST_UNSTARTED = 64
 
@@ -30,19 +32,31 @@ class _Pool:
         self.lock = threading.Lock()
         self.idle: list[SimpleQueue[Work]] = []
         self.backlog: deque[Work] = deque()
-        self.threads = self.unstarted = 0
+        self.threads = self.unstarted = self.aside = 0
 
     def submit(self, work: Work) -> None:
         with self.lock:
             self.unstarted += 1
             if self.idle:
                 return self.idle.pop().put(work)
-            if self.threads >= settings.REACH_WORKER_THREADS:
+            if self.threads - self.aside >= settings.REACH_WORKER_THREADS:
                 return self.backlog.append(work)
             self.threads += 1
+        return self._start(work)
+
+    def step_aside(self) -> None:
+        with self.lock:
+            self.aside += 1
+            if not self.backlog:
+                return
+            self.threads += 1
+            work = self.backlog.popleft()
+        self._start(work)
+
+    def _start(self, work: Work) -> None:
         inbox: SimpleQueue[Work] = SimpleQueue()
         inbox.put(work)
-        return threading.Thread(target=self._serve, args=(inbox,), name="call", daemon=True).start()
+        threading.Thread(target=self._serve, args=(inbox,), name=THREAD_NAME, daemon=True).start()
 
     def _serve(self, inbox: "SimpleQueue[Work]") -> None:
         while work := self._next(inbox):
@@ -73,6 +87,20 @@ _pool = _Pool()
 
 def in_background(work: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
     _pool.submit(partial(work, *args, **kwargs))
+
+
+@contextmanager
+def standing_aside() -> Iterator[None]:
+    """For work that waits on other work of ours, which must not in turn wait for its thread."""
+    if threading.current_thread().name != THREAD_NAME:
+        yield
+        return
+    _pool.step_aside()
+    try:
+        yield
+    finally:
+        with _pool.lock:
+            _pool.aside -= 1
 
 
 def catch_up() -> None:
