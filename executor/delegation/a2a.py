@@ -41,7 +41,7 @@ class A2aEndpoint(Endpoint):
 
     def ask(self, errand: Errand) -> Reply:
         interface = self._interface(errand.request.deadline)
-        parts: list[Document] = [{"text": errand.text or "{}"}]
+        parts: list[Document] = [{"text": errand.text}]
         if errand.data:
             parts.append({"data": errand.data})
         message = {"messageId": errand.request.call_id, "role": "ROLE_USER", "parts": parts}

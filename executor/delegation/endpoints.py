@@ -28,7 +28,8 @@ class Errand:
     @property
     def text(self) -> str:
         """Everything, since many agents read only text."""
-        return "\n\n".join(filter(None, [self.message, self.data and dumps(self.data).decode()]))
+        data = dumps(self.data).decode() if self.data or not self.message else ""
+        return "\n\n".join(filter(None, [self.message, data]))
 
 
 class NeedsInput(Exception):

@@ -10,7 +10,7 @@ class OpenAiEndpoint(Endpoint):
     def ask(self, errand: Errand) -> Reply:
         body = {
             "model": self.spec.model or self.agent,
-            "messages": [{"role": "user", "content": errand.text or "{}"}],
+            "messages": [{"role": "user", "content": errand.text}],
         }
         url = self._url("chat/completions")
         match self.exchange(url, errand.headers, body, errand.request.deadline):

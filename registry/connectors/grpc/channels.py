@@ -45,6 +45,7 @@ class Exchange(Sending):
     async def carry_out(self, channel: Channel, metadata: dict[str, str], most_bytes: int) -> None:
         self.mark_sent()
         seconds = self.deadline - time.time()
+        method: grpc.aio.UnaryStreamMultiCallable[bytes, bytes]
         method = channel.inner.unary_stream(f"/{self.path}")
         call = method(self.request, timeout=seconds, metadata=tuple(metadata.items()))
         try:

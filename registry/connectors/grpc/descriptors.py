@@ -60,7 +60,7 @@ class Types:
     @cached_property
     def comments(self) -> dict[str, str]:
         """By full name. Only descriptors that were made with source info have any."""
-        found = {}
+        found: dict[str, str] = {}
         for file in self._files.values():
             notes = {
                 tuple(place.path): " ".join(

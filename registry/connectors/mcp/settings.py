@@ -7,7 +7,6 @@ from registry.addresses import HttpUrl
 from registry.connectors.base import Operation
 from registry.connectors.command.settings import ProgramConnection, Text
 from registry.connectors.http.settings import PlainHeaderName
-from registry.host import allowed_folder, allowed_program, when_saving
 
 ONLY_FOR_A_PROGRAM = {"folder", "environment", "auth_variable"}
 ONLY_FOR_A_URL = {"headers", "tls"}
@@ -38,15 +37,6 @@ class McpConnection(ProgramConnection):
         if self.command:
             self.require_passable_credential()
         return self
-
-    def check_host(self) -> None:
-        """Raises `Invalid` unless this host allows the program and its folder."""
-        if self.command:
-            with when_saving("command", 0):
-                allowed_program(self.command[0])
-        if self.folder:
-            with when_saving("folder"):
-                allowed_folder(self.folder)
 
 
 class McpOperation(McpConnection, Operation):

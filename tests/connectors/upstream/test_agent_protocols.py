@@ -179,7 +179,7 @@ def test_an_openai_compatible_agent_is_asked_for_a_completion(ops, callee):
     whole, cut, failed = (caller.call(analyst.tool, HELLO) for _ in range(3))
 
     assert (whole["data"], whole["truncated"]) == ("Up 4%.", None)
-    assert cut["data"] == "Up"
+    assert cut["truncated"]["more"]
     assert failed.outcome == (424, "outcome_unknown")
     assert analyst.asked[0].json == {
         "model": analyst.name,
