@@ -28,13 +28,29 @@ def is_open(envelope: Envelope) -> bool:
     return envelope.status in ("pending", "awaiting_approval")
 
 
-def is_attachment(data: Json) -> bool:
-    described = data.get("attachment") if isinstance(data, dict) and len(data) == 1 else None
-    return isinstance(described, dict) and described.keys() >= {"content_type", "size"}
+def attachments_in(data: Json) -> list[Document]:
+    """A result is one attachment, or from an MCP server `parts` with several among them."""
+    return [part["attachment"] for part in _parts(data) or [data] if _is_attachment(part)]
 
 
 def without_bytes(data: Json) -> Json:
     """As text, an attachment's bytes would cost a model many tokens and tell it nothing."""
-    if not is_attachment(data):
+    if parts := _parts(data):
+        return {"parts": [*map(without_bytes, parts)]}
+    if not _is_attachment(data):
         return data
     return {"attachment": {k: v for k, v in data["attachment"].items() if k != "base64"}}
+
+
+def _is_attachment(data: Json) -> bool:
+    described = _only("attachment", data)
+    return isinstance(described, dict) and described.keys() >= {"content_type", "size"}
+
+
+def _parts(data: Json) -> list[Json]:
+    parts = _only("parts", data)
+    return parts if isinstance(parts, list) else []
+
+
+def _only(key: str, data: Json) -> Json:
+    return data.get(key) if isinstance(data, dict) and len(data) == 1 else None

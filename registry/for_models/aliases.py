@@ -48,9 +48,9 @@ class Aliases:
             inside = [schema for part in about for schema in _items(part)]
             return [self._renamed(item, inside, names) for item in value]
         declared = {name for part in about for name in _names_in(part)}
-        renamed = {}
+        renamed: Document = {}
         for key, item in value.items():
-            name, other = self._of_alias.get(key, key), names.get(key, key)
+            name, other = self._of_alias.get(key) or key, names.get(key) or key
             inside = [schema for part in about for schema in _values(part, name)]
             changes = name in declared and other not in value
             renamed[other if changes else key] = self._renamed(item, inside, names)

@@ -17,7 +17,7 @@ from executor.calls import Ask
 from executor.envelopes import Envelope, visible
 from executor.errors import Refusal
 from executor.toolbox import builtins
-from executor.toolbox.telling import is_attachment, told, without_bytes
+from executor.toolbox.telling import attachments_in, told, without_bytes
 from policies.callers import Caller
 from reach_core.jsontext import Document, Json, as_text, dumps
 from reach_core.specs import Path
@@ -69,30 +69,34 @@ class ToolCall:
             cancelling.cancel(self.caller, self.ask.call_id)
 
     def _content(self, envelope: Envelope) -> Document:
-        content = [{"type": "text", "text": dumps(told(envelope)).decode()}]
+        content: list[Document] = [{"type": "text", "text": dumps(told(envelope)).decode()}]
         document = envelope.document()
-        if is_attachment(envelope.data) and (media := self._attachment(envelope.call_id or "")):
-            content.append(media)
+        if attachments_in(envelope.data) and (media := self._media(envelope.call_id or "")):
+            content += media
             document["data"] = without_bytes(envelope.data)
         return {"content": content, "structuredContent": document, "isError": bool(envelope.error)}
 
-    def _attachment(self, call_id: str) -> Document | None:
+    def _media(self, call_id: str) -> list[Document]:
         """The envelope may have lost the bytes to the token budget, which images do not use up."""
         try:
             standing = results.own_call(self.caller, call_id)
         except (Refusal, *STORE_DOWN):
-            return None
+            return []
         outcome = standing.outcome and visible(standing.call, standing.outcome)[1]
-        if not (outcome and outcome.opaque and is_attachment(outcome.data)):
-            return None
-        attachment = outcome.data["attachment"]
-        if attachment["size"] > MOST_ATTACHMENT_BYTES or "base64" not in attachment:
-            return None
-        media_type, encoded = attachment["content_type"], attachment["base64"]
-        if (kind := media_type.partition("/")[0]) in ("image", "audio"):
-            return {"type": kind, "data": encoded, "mimeType": media_type}
-        resource = {"uri": f"reach://calls/{call_id}", "mimeType": media_type, "blob": encoded}
-        return {"type": "resource", "resource": resource}
+        attachments = attachments_in(outcome.data) if outcome and outcome.opaque else []
+        if sum(each["size"] for each in attachments) > MOST_ATTACHMENT_BYTES:
+            return []
+        return [
+            _block(each["content_type"], each["base64"], f"reach://calls/{call_id}/{position}")
+            for position, each in enumerate(attachments)
+            if "base64" in each
+        ]
+
+
+def _block(media_type: str, encoded: str, uri: str) -> Document:
+    if (kind := media_type.partition("/")[0]) in ("image", "audio"):
+        return {"type": kind, "data": encoded, "mimeType": media_type}
+    return {"type": "resource", "resource": {"uri": uri, "mimeType": media_type, "blob": encoded}}
 
 
 def _check_mirrored_arguments(caller: Caller, ask: Ask) -> None:
