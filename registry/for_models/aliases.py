@@ -50,7 +50,7 @@ class Aliases:
         declared = {name for part in about for name in _names_in(part)}
         renamed: Document = {}
         for key, item in value.items():
-            name, other = self._of_alias.get(key) or key, names.get(key) or key
+            name, other = self._of_alias.get(key, str(key)), names.get(key, str(key))
             inside = [schema for part in about for schema in _values(part, name)]
             changes = name in declared and other not in value
             renamed[other if changes else key] = self._renamed(item, inside, names)

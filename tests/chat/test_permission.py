@@ -1,6 +1,11 @@
+import time
+
 import openai
 import pytest
 
+from policies.keys import revoke_key
+from policies.models import AgentKey
+from reach_core.stores import release_database
 from tests.chat.scripted import Calls, says
 from tests.support.gateway import Agent
 
@@ -50,6 +55,24 @@ def test_an_agent_that_runs_away_is_stopped_between_rounds(ops, backend, model, 
         chat(agent).ask(tools=[tool])
 
     assert len(model.received) == 2
+
+
+def test_a_key_revoked_during_a_round_runs_none_of_its_calls(ops, backend, model, chat):
+    tool = ops.tool(backend.transport())
+    agent = ops.agent(model.rule, tool)
+
+    def once_revoked(request):
+        revoke_key(AgentKey.objects.get(agent__name=agent.name), "tests")
+        release_database()
+        # Every process follows within a second.
+        time.sleep(1.5)
+        return says(Calls(tool))(request)
+
+    model.script(once_revoked)
+
+    with pytest.raises(openai.AuthenticationError):
+        chat(agent).ask(tools=[tool])
+    assert (len(model.received), backend.received) == (1, [])
 
 
 def test_models_lists_only_those_that_the_agent_may_use(ops, model, chat):

@@ -20,6 +20,7 @@ FOR_TOOLS = (
     "tools-call-image",
     "tools-call-audio",
     "tools-call-embedded-resource",
+    "tools-call-mixed-content",
     "tools-call-error",
     "tools-call-with-progress",
     "json-schema-2020-12",
@@ -44,6 +45,25 @@ RICH_SCHEMA = {
     "additionalProperties": False,
 }
 IN_A_HEADER = {"properties": {"region": TEXT | {"x-mcp-header": "Region"}}}
+
+
+def mixed_content_server(request):
+    """Only an MCP server can give the gateway a result with several attachments."""
+    if request.method != "POST" or "id" not in request.json:
+        return Answer(status=202 if request.method == "POST" else 405)
+    content = [
+        {"type": "text", "text": "Two files."},
+        {"type": "image", "data": "AAEC", "mimeType": "image/png"},
+        {"type": "resource", "resource": {"uri": "test://file", "blob": "AAEC"}},
+    ]
+    about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "mixed", "version": "1"}}
+    result = {
+        "initialize": {"protocolVersion": LEGACY, **about},
+        "tools/list": {"tools": [{"name": "mixed", "inputSchema": {"type": "object"}}]},
+        "tools/call": {"content": content},
+    }.get(request.json["method"])
+    outcome = {"result": result} if result else {"error": {"code": -32601, "message": "Unknown."}}
+    return {"jsonrpc": "2.0", "id": request.json["id"], **outcome}
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +115,10 @@ def url(gateway, ops):
         ops.tool(
             backend.transport(f"/{name}", answer), tool_id=name, input_schema=schemas.get(name)
         )
-    agent = ops.agent(*answers)
+    backend.on("/mcp", mixed_content_server)
+    upstream = {"type": "mcp", "url": f"{backend.url}/mcp", "tool": "mixed"}
+    mixed = ops.tool(upstream, tool_id="test_multiple_content_types", action="read")
+    agent = ops.agent(*answers, mixed)
 
     def forward(request):
         own = ("host", "connection", "content-length")
