@@ -14,7 +14,7 @@ def row_of(section, name):
 
 
 class Staff:
-    def __init__(self, gateway, user):
+    def __init__(self, gateway, user, **options):
         self.user = user
         self.http = httpx.Client(
             base_url=gateway.url,
@@ -23,6 +23,7 @@ class Staff:
             follow_redirects=True,
             timeout=90,
             trust_env=False,
+            **options,
         )
 
     def get(self, path, **query):
