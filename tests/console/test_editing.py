@@ -51,7 +51,9 @@ def test_a_saved_entry_is_recorded_with_its_author(admin, gateway, backend):
         ("lock", "nothing.here", "nothing"),
     ],
 )
-def test_a_problem_stands_beside_its_field_and_what_was_typed_stays(admin, backend, field, typed, words):
+def test_a_problem_stands_beside_its_field_and_what_was_typed_stays(
+    admin, backend, field, typed, words
+):
     tool_id = unique("tool")
     page = admin.add("tools").submit({"_name": tool_id, "transport.url": backend.url, field: typed})
     assert list(page.errors) == [field]
@@ -93,7 +95,10 @@ def test_a_secret_can_be_replaced_and_removed(admin):
     assert row_of("credentials", name).secrets() == {("token",): "rotated"}
     assert "Give either" in page.submit({"token_env": "SOME_TOKEN"}).text
     page.submit({"token_env": "SOME_TOKEN", "token.remove": "on"})
-    assert row_of("credentials", name).document_with_secrets() == {"type": "api_token", "token_env": "SOME_TOKEN"}
+    assert row_of("credentials", name).document_with_secrets() == {
+        "type": "api_token",
+        "token_env": "SOME_TOKEN",
+    }
 
 
 def test_a_secret_is_not_shown_in_another_types_field_of_the_same_key(admin):
@@ -176,7 +181,9 @@ def test_rules_are_added_and_removed_and_each_keeps_its_own_values(admin, ops, b
     page = page.submit({}, "_add", "permissions")
     assert len(row_of("policies", agent.name).rules) == 2
 
-    page = page.submit({"permissions.2.resource": "nothing_" + tool_id, "permissions.2.rate_limit": "x"})
+    page = page.submit(
+        {"permissions.2.resource": "nothing_" + tool_id, "permissions.2.rate_limit": "x"}
+    )
     assert list(page.errors) == ["permissions.2.rate_limit"]
     page = page.submit({"permissions.2.rate_limit": "", "permissions.2.allowed": ""})
     assert row_of("policies", agent.name).document()["permissions"] == [
@@ -192,7 +199,9 @@ def test_unticking_every_day_does_not_open_the_window_to_all(admin, ops):
     assert list(page.errors) == ["permissions.0.window.days"]
 
 
-def test_a_change_of_outcome_is_shown_and_confirmed_before_it_is_saved(admin, gateway, ops, backend):
+def test_a_change_of_outcome_is_shown_and_confirmed_before_it_is_saved(
+    admin, gateway, ops, backend
+):
     tool_id = ops.tool(backend.transport())
     agent = ops.agent(tool_id)
     gateway.record(agent.call(tool_id))

@@ -52,7 +52,9 @@ def test_the_explanation_agrees_with_the_real_call(admin, refunds, amount, suffi
     assert words in page.text
 
     real = (agent.session(user=user) if user else agent).call(tool_id, arguments)
-    refused = real["error"] and f"No, it would be refused. {real['error']['code']} {real['summary']}"
+    refused = (
+        real["error"] and f"No, it would be refused. {real['error']['code']} {real['summary']}"
+    )
     assert (refused or VERDICTS[real["status"]]) in page.text
 
 
@@ -70,7 +72,11 @@ def test_the_matrix_is_paged_and_filtered_and_tells_each_kind_of_access(admin, o
     stem = unique("m")
     names = ["all", "approval", "denied", "depends", "limited", "unnamed", "wrong_action"]
     fillers = [f"z{number}" for number in range(TOOLS_A_PAGE)]
-    ops.apply(tools=[{"tool_id": f"{stem}.{n}", "transport": backend.transport()} for n in names + fillers])
+    ops.apply(
+        tools=[
+            {"tool_id": f"{stem}.{n}", "transport": backend.transport()} for n in names + fillers
+        ]
+    )
     agent = ops.agent(
         {"resource": [f"{stem}.all", f"{stem}.denied"]},
         {"resource": f"{stem}.approval", "approval": True},
@@ -82,7 +88,20 @@ def test_the_matrix_is_paged_and_filtered_and_tells_each_kind_of_access(admin, o
     )
     asked = {"tools": stem.upper(), "agents": agent.name}
     first, second = (cells(admin.get(MATRIX, **asked, page=number)) for number in (1, 2))
-    assert [first[name] for name in names] == ["Allowed", "Approval", "Denied", "Depends", "With limits", "–", "–"]
+    assert [first[name] for name in names] == [
+        "Allowed",
+        "Approval",
+        "Denied",
+        "Depends",
+        "With limits",
+        "–",
+        "–",
+    ]
     assert sorted([*first, *second]) == sorted(names + fillers)
-    assert list(cells(admin.get(MATRIX, **asked, granted="on"))) == ["all", "approval", "depends", "limited"]
+    assert list(cells(admin.get(MATRIX, **asked, granted="on"))) == [
+        "all",
+        "approval",
+        "depends",
+        "limited",
+    ]
     assert set(cells(admin.get(MATRIX, **asked, user=unique())).values()) == {"–"}

@@ -28,17 +28,28 @@ def press(admin, section, name, button, **values):
 
 
 def block(page, name):
-    return html.unescape(re.search(rf'<pre class="c-code" id="{name}">(.*?)</pre>', page.html, re.S)[1])
+    return html.unescape(
+        re.search(rf'<pre class="c-code" id="{name}">(.*?)</pre>', page.html, re.S)[1]
+    )
 
 
 def test_a_tried_call_obeys_the_agents_rules_and_names_who_made_it(admin, gateway, ops, backend):
-    tool_id = ops.tool(backend.transport("/", {"status": "paid", "phone": "hidden-phone"}), examples=[{"n": 1}])
-    agent, stranger = ops.agent({"resource": tool_id, "field_filter": ["status"]}), ops.agent(unique())
+    tool_id = ops.tool(
+        backend.transport("/", {"status": "paid", "phone": "hidden-phone"}), examples=[{"n": 1}]
+    )
+    agent, stranger = (
+        ops.agent({"resource": tool_id, "field_filter": ["status"]}),
+        ops.agent(unique()),
+    )
     page = admin.open("tools", tool_id, "try").submit({"agent": agent.name})
     assert '"status": "paid"' in page.text
     assert "hidden-phone" not in page.html
     [record] = eventually(lambda: gateway.records(kind="call", tool_id=tool_id))
-    assert (record["source"], record["staff"], record["agent"]) == ("admin", admin.user.username, agent.name)
+    assert (record["source"], record["staff"], record["agent"]) == (
+        "admin",
+        admin.user.username,
+        agent.name,
+    )
     assert "unknown_tool" in page.submit({"agent": stranger.name}).text
     assert [request.query for request in backend.received] == [{"n": ["1"]}]
 
@@ -88,9 +99,14 @@ def test_each_snippet_runs_as_it_stands(admin, ops, backend, capsys, monkeypatch
     model, write = unique("model"), ops.tool(backend.transport(method="POST"), tool_id=unique("a"))
     tool_id = ops.tool(backend.transport("/read"), examples=[{"q": "it's $HOME"}])
     message = {"role": "assistant", "content": "Two tools."}
-    backend.on("/v1/chat/completions", {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]})
+    backend.on(
+        "/v1/chat/completions",
+        {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]},
+    )
     ops.apply(models={model: {"base_url": f"{backend.url}/v1"}})
-    page = admin.open("agents", ops.agent(write, tool_id, f"model://{model}").name, "issue_key").submit()
+    page = admin.open(
+        "agents", ops.agent(write, tool_id, f"model://{model}").name, "issue_key"
+    ).submit()
 
     ran = subprocess.run(block(page, "curl"), shell=True, capture_output=True, check=True)
     assert json.loads(ran.stdout)["status"] == "success"
@@ -107,7 +123,9 @@ def test_each_snippet_runs_as_it_stands(admin, ops, backend, capsys, monkeypatch
     assert tool_id in anyio.run(listed, json.loads(block(page, "mcp"))["mcpServers"]["agent-reach"])
 
 
-@pytest.mark.parametrize(("section", "code"), [("tools", "permission_denied"), ("agents", "agent_suspended")])
+@pytest.mark.parametrize(
+    ("section", "code"), [("tools", "permission_denied"), ("agents", "agent_suspended")]
+)
 def test_a_kill_switch_stops_calls_until_it_is_switched_on(admin, ops, backend, section, code):
     tool_id = ops.tool(backend.transport())
     agent = ops.agent(tool_id)
@@ -136,7 +154,13 @@ def test_audit_only_has_a_banner_on_every_page_for_as_long_as_it_lasts(admin, st
     left = row_of("agents", agent.name).audit_only_until - timezone.now()
     assert timedelta(hours=3) < left <= timedelta(hours=4)
     eventually(lambda: agent.call(tool_id).outcome == (200, "success"))
-    for path in ("", "registry/tool/", "registry/tool/add/", "auth/group/", "policies/policy/matrix/"):
+    for path in (
+        "",
+        "registry/tool/",
+        "registry/tool/add/",
+        "auth/group/",
+        "policies/policy/matrix/",
+    ):
         assert banner in admin.get(f"/admin/{path}").text
     unnamed = staff("Approver").get("/admin/").text
     assert "An agent: audit-only" in unnamed
@@ -158,7 +182,10 @@ def test_a_breaker_is_tripped_and_reset(admin, ops, backend):
     assert f"connector/{connector} Open" in page.text
     assert f"tool/{own} Closed" in page.text
     assert shared not in page.text
-    assert [agent.call(each).outcome for each in (shared, own)] == [(503, "circuit_open"), (200, "success")]
+    assert [agent.call(each).outcome for each in (shared, own)] == [
+        (503, "circuit_open"),
+        (200, "success"),
+    ]
     admin.post(address, {"reset": f"connector/{connector}"})
     assert agent.call(shared).outcome == (200, "success")
 

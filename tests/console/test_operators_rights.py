@@ -24,16 +24,28 @@ def things(ops, backend):
 
 def test_a_team_sees_and_edits_only_its_own_tools_and_credentials(staff, things, backend):
     member, credential, tool_id = staff(team("add_tool", "add_credential")), unique(), unique()
-    member.add("credentials").choose({"type": "api_token"}).submit({"_name": credential, "token.secret": "x1"})
+    member.add("credentials").choose({"type": "api_token"}).submit(
+        {"_name": credential, "token.secret": "x1"}
+    )
     page = member.add("tools")
     assert page.options["transport.auth"] == ["", credential, "(inline)"]
-    values = {"_name": tool_id, "transport.url": f"{backend.url}/mine", "transport.auth": things.credentials}
+    values = {
+        "_name": tool_id,
+        "transport.url": f"{backend.url}/mine",
+        "transport.auth": things.credentials,
+    }
     for button in ("_test", "_save"):
         assert "may not use" in page.submit(values, button).errors["transport.auth"][0]
     assert not backend.received
-    assert "was saved" in page.submit(values | {"transport.auth": credential}).submit({"name": "x"}).text
+    assert (
+        "was saved"
+        in page.submit(values | {"transport.auth": credential}).submit({"name": "x"}).text
+    )
 
-    for section, model, own in (("tools", "tool", tool_id), ("credentials", "credential", credential)):
+    for section, model, own in (
+        ("tools", "tool", tool_id),
+        ("credentials", "credential", credential),
+    ):
         listed, theirs = member.get(f"/admin/registry/{model}/").text, getattr(things, section)
         assert own in listed
         assert theirs not in listed
@@ -74,10 +86,16 @@ def test_an_auditor_reads_everything_and_changes_nothing(staff, things, backend)
         refused.append(auditor.post(row_url(row_of(section, name), "delete"), {}))
         assert [each.status for each in refused] == [403] * 4
     values = {"state": "off", "hours": "1", "key": agent.keys.get().pk, "trip": f"tool/{tool.name}"}
-    buttons = [row_url(agent, each) for each in ("switch", "resume", "audit_only", "issue_key", "revoke_key")]
+    buttons = [
+        row_url(agent, each)
+        for each in ("switch", "resume", "audit_only", "issue_key", "revoke_key")
+    ]
     for address in (*buttons, row_url(tool, "switch"), "/admin/registry/connector/breakers/"):
         assert auditor.post(address, values).status == 403
     auditor.post(row_url(tool, "try"), {"agent": agent.name, "attempt": "1"})
     assert (current_version(), backend.received) == (version, [])
     assert breakers.breaker(f"tool/{tool.name}").state == "closed"
-    assert "Yes, it would run" in auditor.get("/admin/policies/policy/explain/", agent=agent.name, tool=tool.name).text
+    assert (
+        "Yes, it would run"
+        in auditor.get("/admin/policies/policy/explain/", agent=agent.name, tool=tool.name).text
+    )

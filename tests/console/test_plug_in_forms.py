@@ -35,7 +35,9 @@ def with_plug_in(gateway, admin, tmp_path, monkeypatch):
     (tmp_path / "form_pager.py").write_text(PLUG_IN)
     (package := tmp_path / "form_pager-1.dist-info").mkdir()
     (package / "METADATA").write_text("Name: form-pager\nVersion: 1\n")
-    (package / "entry_points.txt").write_text("[agent_reach.connectors]\npager = form_pager:Pager\n")
+    (package / "entry_points.txt").write_text(
+        "[agent_reach.connectors]\npager = form_pager:Pager\n"
+    )
     monkeypatch.syspath_prepend(tmp_path)
     connector_types.cache_clear()
     yield Staff(gateway, admin.user, transport=httpx.WSGITransport(get_wsgi_application()))

@@ -21,7 +21,9 @@ from tests.support.ops import TESTS, unique
 from tests.support.pages import Page, row_of
 
 SAMPLE = (Path(__file__).parent / "sample.yaml").read_text()
-ENTRIES = [(section, name) for section, named in edits_in(read_document(SAMPLE)).items() for name in named]
+ENTRIES = [
+    (section, name) for section, named in edits_in(read_document(SAMPLE)).items() for name in named
+]
 SUFFIX = unique("")
 
 
@@ -42,7 +44,11 @@ def assert_survives(admin, section, name):
     # Nor does drawing it again, as choosing a type does.
     assert "Nothing was changed." in page.choose({}).submit().text
     after = row_of(section, name)
-    assert (after.spec, after.secrets(), after.revision) == (before.spec, before.secrets(), before.revision)
+    assert (after.spec, after.secrets(), after.revision) == (
+        before.spec,
+        before.secrets(),
+        before.revision,
+    )
 
 
 @pytest.mark.parametrize(("section", "name"), ENTRIES)
@@ -51,7 +57,11 @@ def test_each_entry_of_the_sample_is_saved_unchanged(admin, sample, section, nam
 
 
 def test_values_that_a_browser_would_alter_survive_an_edit_of_another_field(admin, ops, backend):
-    schema = {"z": {"const": None}, "a": {"maximum": 123456789012345678901234}, "on": {"enum": ["NO", "09:00"]}}
+    schema = {
+        "z": {"const": None},
+        "a": {"maximum": 123456789012345678901234},
+        "on": {"enum": ["NO", "09:00"]},
+    }
     tool_id = ops.tool(
         backend.transport(
             auth={"type": "api_token", "token": "s3cret", "header": "X-T", "prefix": ""},
@@ -113,7 +123,10 @@ def test_any_value_comes_back_from_its_input_as_it_was(typed):
     slot, posted = Slot("key", "key", annotation, value), QueryDict(mutable=True)
     shown = node_for(slot, Sheet(None, QueryDict(), node_for))
     html = render_to_string(shown.template, {"node": shown})
-    for name, values in Page(None, httpx.Response(200, text=f'<form class="f-form">{html}', request=httpx.Request("GET", "/"))).values.items():
+    for name, values in Page(
+        None,
+        httpx.Response(200, text=f'<form class="f-form">{html}', request=httpx.Request("GET", "/")),
+    ).values.items():
         posted.setlist(name, values)
     assert posted
     assert node_for(slot, Sheet(None, posted, node_for)).value == value
