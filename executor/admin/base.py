@@ -21,7 +21,7 @@ from executor.config.planning import plan
 from executor.config.plans import Edits, Plan
 from executor.config.sections import SECTIONS, Section
 from executor.config.whatif import what_if
-from policies.staff import may, may_all, permitted
+from policies.staff import may_all, permitted
 from reach_core.configured import Configured
 from reach_core.jsontext import Document
 from reach_core.specs import Invalid, Problem, Spec
@@ -50,7 +50,7 @@ class SectionAdmin(ModelAdmin):  # type: ignore[misc]
     # For a section with a Test connection button: an entry's settings, by its name.
     connection_of: ClassVar[saving.ConnectionOf | None] = None
 
-    list_display: tuple[str, ...] = ("name", "updated_at")
+    list_display: tuple[Any, ...] = ("name", "updated_at")
     search_fields: tuple[str, ...] = ("name",)
     list_per_page = 50
     show_full_result_count = False
@@ -185,7 +185,8 @@ class SectionAdmin(ModelAdmin):  # type: ignore[misc]
         model = self.section.model
         if row is None:
             return may_any(request.user, verb, model)
-        return may(request.user, verb, model(pk=row.pk))
+        # By its key, since the row may be a proxy's.
+        return permitted(request.user, verb, model).filter(pk=row.pk).exists()
 
     def _row(self, request: HttpRequest, pk: str | int) -> Configured:
         """A row that the user may not see looks like one that does not exist."""

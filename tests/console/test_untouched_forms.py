@@ -7,14 +7,19 @@ import httpx
 import pytest
 from django.http import QueryDict
 from django.template.loader import render_to_string
+from django.utils.datastructures import MultiValueDict
 from hypothesis import given
 from hypothesis import strategies as st
 
 from executor.admin.forms.building import node_for
+from executor.admin.forms.entry import EntryForm
+from executor.admin.forms.groups import Group
 from executor.admin.forms.merging import merge
 from executor.admin.forms.nodes import Sheet, Slot
 from executor.config.applying import apply
 from executor.config.documents import edits_in
+from executor.config.sections import SECTIONS
+from executor.workflows.specs import WorkflowSpec
 from reach_core.jsontext import Document
 from reach_core.yamltext import read_document
 from tests.support.ops import TESTS, unique
@@ -37,6 +42,11 @@ def sample(gateway):
     apply({section: dict.fromkeys(named) for section, named in edits.items()}, TESTS)
 
 
+def as_submitted(template, node):
+    html = f'<form class="f-form">{render_to_string(template, {"node": node})}'
+    return Page(None, httpx.Response(200, text=html, request=httpx.Request("GET", "/"))).values
+
+
 def assert_survives(admin, section, name):
     before = row_of(section, name)
     page = admin.open(section, name)
@@ -51,9 +61,21 @@ def assert_survives(admin, section, name):
     )
 
 
-@pytest.mark.parametrize(("section", "name"), ENTRIES)
+@pytest.mark.parametrize(("section", "name"), [e for e in ENTRIES if e[0] != "workflows"])
 def test_each_entry_of_the_sample_is_saved_unchanged(admin, sample, section, name):
     assert_survives(admin, section, name + SUFFIX)
+
+
+def test_a_workflows_spec_makes_a_form_too(admin, sample):
+    row = row_of("workflows", "release" + SUFFIX)
+    form = EntryForm(SECTIONS["workflows"], WorkflowSpec, Group, admin.user, row)
+    form.open()
+    posted = as_submitted("console/forms/fields.html", form.fields)
+    posted |= {"_memory": [form.sealed_memory], "steps.1.retries": ["3"]}
+    form.receive(MultiValueDict(posted))
+    expected = row.document()
+    expected["steps"][1]["retries"] = 3
+    assert form.document == expected
 
 
 def test_values_that_a_browser_would_alter_survive_an_edit_of_another_field(admin, ops, backend):
@@ -120,14 +142,9 @@ TYPED_VALUES = st.one_of(
 @given(TYPED_VALUES)
 def test_any_value_comes_back_from_its_input_as_it_was(typed):
     annotation, value = typed
-    slot, posted = Slot("key", "key", annotation, value), QueryDict(mutable=True)
+    slot = Slot("key", "key", annotation, value)
     shown = node_for(slot, Sheet(None, QueryDict(), node_for))
-    html = render_to_string(shown.template, {"node": shown})
-    for name, values in Page(
-        None,
-        httpx.Response(200, text=f'<form class="f-form">{html}', request=httpx.Request("GET", "/")),
-    ).values.items():
-        posted.setlist(name, values)
+    posted = MultiValueDict(as_submitted(shown.template, shown))
     assert posted
     assert node_for(slot, Sheet(None, posted, node_for)).value == value
 
