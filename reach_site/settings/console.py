@@ -94,3 +94,6 @@ REACH_CONTENT_SECURITY_POLICY = (
     "img-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'self'; "
     "frame-ancestors 'none'"
 )
+
+# For a login that names no page to go on to.
+LOGIN_REDIRECT_URL = "admin:index"
