@@ -40,6 +40,11 @@ def link(key: bytes, previous_hash: bytes, content: Sequence[Any]) -> bytes:
     return hmac.digest(key, previous_hash + dumps(content), "sha256")
 
 
+def indexable(name: str) -> str:
+    """Postgres refuses a long value in an index, and one refusal would stop the whole journal."""
+    return storable(name[:512])
+
+
 def locked_head() -> ChainHead:
     """Until the transaction ends, nobody else can extend the chain."""
     return ChainHead.objects.select_for_update().get_or_create(pk=1)[0]
@@ -88,11 +93,11 @@ def _content(seq: int, entry: Entry, key_name: str) -> tuple[Any, ...]:
         entry.kind,
         datetime.fromtimestamp(entry.at, UTC),
         entry.call_id,
-        storable(entry.trace_id),
+        indexable(entry.trace_id),
         entry.parent_id,
-        storable(entry.agent),
-        storable(entry.user),
-        storable(entry.tool_id),
+        indexable(entry.agent),
+        indexable(entry.user),
+        indexable(entry.tool_id),
         entry.tool_ref,
         entry.status,
         entry.error_code,

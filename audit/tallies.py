@@ -7,10 +7,10 @@ from datetime import timedelta
 import msgspec
 from django.db import connection
 
+from audit.chain import indexable
 from audit.entries import Entry
 from audit.models import Rollup, Span
 from reach_core.jsontext import dumps
-from reach_core.words import storable
 
 LATENCY_BOUNDS_MS = (
     *(step * 10**power for power in range(5) for step in (1, 2, 3, 5, 7)),
@@ -68,7 +68,7 @@ def add(entries: Iterable[Entry]) -> None:
     for entry in entries:
         if entry.kind != "call":
             continue
-        at, agent, latency_ms = int(entry.at), storable(entry.agent), _latency_ms(entry)
+        at, agent, latency_ms = int(entry.at), indexable(entry.agent), _latency_ms(entry)
         for span in spans:
             key = (span, at - at % span, agent, entry.tool_ref)
             if key not in tallies:

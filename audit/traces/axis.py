@@ -1,5 +1,6 @@
 """A time axis on which long idle stretches are folded, so that they do not flatten the work."""
 
+import math
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
@@ -25,17 +26,27 @@ def knots(work: Iterable[tuple[float, float]]) -> list[Knot]:
     """`work` holds the start and end of whatever must stay in view, instants included."""
     stretches = _merged(work)
     busy = sum(end - start for start, end in stretches)
-    typical = busy / len(stretches)
-    fold_width = min(typical, busy * WIDEST_FOLD)
+    gaps = [(idle_from, idle_to) for (_, idle_from), (idle_to, _) in pairwise(stretches)]
+    fair = _fair_share(busy, [idle_to - idle_from for idle_from, idle_to in gaps])
+    fold_width = min(fair, busy * WIDEST_FOLD)
     laid, width = [Knot(stretches[0][0], 0)], 0.0
-    for (_, idle_from), (idle_to, _) in pairwise(stretches):
-        if idle_to - idle_from > max(2 * typical, LEAST_FOLD_MS):
+    for idle_from, idle_to in gaps:
+        if idle_to - idle_from > max(2 * fair, LEAST_FOLD_MS):
             width += idle_from - laid[-1].at
             laid += [Knot(idle_from, width), Knot(idle_to, width + fold_width, folded=True)]
             width += fold_width
     width += stretches[-1][1] - laid[-1].at
     laid.append(Knot(stretches[-1][1], width))
     return [knot._replace(position=knot.position / width) for knot in laid]
+
+
+def _fair_share(room: float, gaps: list[float]) -> float:
+    """The longest that any gap may be, if together they are to fit in `room`."""
+    for shorter, gap in enumerate(sorted(gaps)):
+        if gap > (share := room / (len(gaps) - shorter)):
+            return share
+        room -= gap
+    return math.inf
 
 
 def _merged(intervals: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:

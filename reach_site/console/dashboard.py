@@ -68,13 +68,13 @@ def _traffic(scope: Scope, period: timedelta) -> dict[str, Any]:
             "labels": [_label(start, period) for start in starts],
             "units": wording.units(),
             "calls": [
-                (gettext("Success"), "accent", [each.successes for each in series]),
-                (gettext("Denied"), "warn", [each.denials for each in series]),
-                (gettext("Errors"), "bad", [each.errors for each in series]),
+                (gettext("Success"), "first", [each.successes for each in series]),
+                (gettext("Denied"), "denied", [each.denials for each in series]),
+                (gettext("Errors"), "failed", [each.errors for each in series]),
             ],
             "latency": [
-                (gettext("Median"), "accent", [each.median_ms for each in series]),
-                (gettext("95th percentile"), "info", [each.p95_ms for each in series]),
+                (gettext("Median"), "first", [each.median_ms for each in series]),
+                (gettext("95th percentile"), "second", [each.p95_ms for each in series]),
             ],
         },
     }

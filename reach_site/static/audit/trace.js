@@ -1,5 +1,5 @@
 // Replays a trace: the playhead, the selected step and its panel, by mouse and keyboard.
-import { duration } from "../console/durations.js";
+import { moment } from "../console/durations.js";
 import { Axis, clamp } from "./axis.js";
 import { Waterfall } from "./waterfall.js";
 
@@ -51,7 +51,7 @@ function movePlayhead(position) {
   playhead = clamp(position, 0, 1);
   if (axis.reveal(playhead)) waterfall.draw();
   root.style.setProperty("--head", `${axis.share(playhead) * 100}%`);
-  byId("clock").textContent = duration(axis.time(playhead), units);
+  byId("clock").textContent = moment(axis.time(playhead), units);
 }
 
 function seek(position) {

@@ -1,6 +1,6 @@
 // Draws the steps that are in view, and only those, so a long trace costs no more than a short one.
 // Whatever agents and backends wrote is set as text, never as markup.
-import { duration } from "../console/durations.js";
+import { duration, moment } from "../console/durations.js";
 import { clamp } from "./axis.js";
 
 const ROW = 32;
@@ -108,7 +108,7 @@ export class Waterfall {
       const left = { left: percent(tick / count) };
       if (!takeRoom(tick / count + LABEL_PIXELS / 3 / pixels)) continue;
       const time = this.axis.time(this.axis.positionAt(tick / count));
-      labels.push(element("trace-tick", duration(time, this.units), left));
+      labels.push(element("trace-tick", moment(time, this.units), left));
       backdrop.push(element("trace-line", "", left));
     }
     byId("ticks").replaceChildren(...labels);

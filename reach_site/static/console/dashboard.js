@@ -6,7 +6,7 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 
 function draw(data, id, type, format, style) {
   const stacked = type === "bar";
-  const ticks = { color: colour("muted"), font: { family: "Inter", size: 11 } };
+  const ticks = { color: colour("muted"), font: { family: "Inter, sans-serif", size: 11 } };
   Chart.getChart(id)?.destroy();
   new Chart(id, {
     type,
@@ -61,7 +61,7 @@ function drawAll() {
 }
 
 if (source) {
-  drawAll();
+  document.fonts.ready.then(drawAll);
   // The theme is a class on the root, and a canvas does not follow it by itself.
   new MutationObserver(drawAll).observe(document.documentElement, { attributeFilter: ["class"] });
 }
