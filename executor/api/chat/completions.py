@@ -56,7 +56,8 @@ class Completions(Dialect):
     def read(
         self, replies: Iterator[Document], secrets: Collection[str]
     ) -> Generator[bytes, None, Turn]:
-        assembly, usage, is_complete = Assembly(), {}, False
+        assembly, is_complete = Assembly(), False
+        usage: Document = {}
         spillways: defaultdict[str, Spillway] = defaultdict(lambda: Spillway(secrets))
         self._choice, self._needs_gap = {}, self._has_spoken
         for reply in replies:

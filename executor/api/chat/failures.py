@@ -28,7 +28,7 @@ class Failure:
         error = self.error
         details = error.details if isinstance(error.details, dict) else {}
         usual = "server_error" if self.status >= 500 else "invalid_request_error"
-        document = {
+        document: Document = {
             "message": error.message,
             "type": TYPES.get(self.status, usual),
             "param": details.get("param"),
@@ -46,9 +46,8 @@ class Failure:
     def response(self, marks_its_retries: bool) -> HttpResponse:
         """After a write, only a client whose retries can be told from new requests should retry."""
         status, headers = self.status, failed(self.error).http_headers
-        if self.writes and self.error.retryable:
+        if self.writes and (status == 429 or status >= 500):
             status = FAILED_DEPENDENCY
-            headers["x-should-retry"] = "true" if marks_its_retries else "false"
-        elif self.writes and status >= 500:
-            status = FAILED_DEPENDENCY
+            should_retry = marks_its_retries and self.error.retryable
+            headers["x-should-retry"] = "true" if should_retry else "false"
         return json_response({"error": self.document()}, status, headers)

@@ -19,6 +19,7 @@ CALLS = ("function_call", "custom_tool_call")
 # Providers refuse a reasoning item that comes back without the call that followed it. So it is
 # kept back, as calls are, until it is known that the client will see what follows.
 KEPT_BACK = (*CALLS, "reasoning")
+AS_BEGUN: dict[str, Document] = {"function_call": {"arguments": ""}, "message": {"content": []}}
 SEALED_REASONING = "reasoning.encrypted_content"
 
 
@@ -191,8 +192,7 @@ def _tidy_calls(items: list[Document]) -> list[ToolCall]:
 def _events_of(item: Document) -> Iterator[tuple[str, Document]]:
     """The events by which a model would have streamed the item."""
     about = {"item_id": item.get("id")}
-    empty = {"function_call": {"arguments": ""}, "message": {"content": []}}.get(item["type"], {})
-    yield "output_item.added", {"item": item | empty}
+    yield "output_item.added", {"item": item | AS_BEGUN.get(item["type"], {})}
     if item["type"] == "function_call":
         whole = {"name": item.get("name"), "arguments": item["arguments"]}
         yield "function_call_arguments.delta", about | {"delta": item["arguments"]}

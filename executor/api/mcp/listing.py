@@ -86,7 +86,7 @@ def _annotations(only_reads: bool) -> wire.ToolAnnotations:
 
 def _with_object_root(schema: Document) -> Document:
     """Earlier revisions also want each property's schema to be an object."""
-    properties = {
+    properties: Document = {
         name: {} if part is True else {"not": {}} if part is False else part
         for name, part in schema.get("properties", {}).items()
     }

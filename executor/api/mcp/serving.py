@@ -151,8 +151,10 @@ def _in_batch(request: Request, caller: Caller, body: Json, until: float) -> Doc
     headers: Mapping[str, str] = {"traceparent": Headers(request).get("traceparent", "")}
     try:
         message = read_message(body, headers)
-        if message is None or message.method != "tools/call":
-            return message and _reply(message, _result(request, caller, message))
+        if message is None:
+            return None
+        if message.method != "tools/call":
+            return _reply(message, _result(request, caller, message))
         call = ToolCall(caller, message, headers)
         call.wait = min(call.wait, max(until - time.time(), 0))
         return _reply(message, call.result())
