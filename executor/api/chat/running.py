@@ -69,7 +69,8 @@ class Runner:
         envelope: Json = None
         if step.call_id:
             with suppress(Refusal):
-                envelope = present(results.own_call(self._caller, step.call_id))
+                standing = results.own_call(self._caller, step.call_id)
+                envelope = present(standing, reader=self._caller)
         elif step.call.name in builtins.NAMED:
             envelope = builtins.run(step.call.name, step.call.arguments, self._caller, 0)
         # A rule withdrawn since then must not make a write that ran look refused.

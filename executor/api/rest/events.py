@@ -12,13 +12,13 @@ from rest_framework.request import Request
 from executor import replies, results
 from executor.api.base import AgentAuthentication, AgentView
 from executor.api.capacity import room_to_wait
+from executor.api.relay import HEADERS, event
 from executor.api.rest.shapes import EnvelopeReply
 from executor.durable import events
 from executor.envelopes import present, visible
 from executor.errors import Refusal
 from executor.pipeline import MOST_WAIT_SECONDS
 from policies.callers import Caller
-from reach_core.jsontext import Json, dumps
 from reach_core.stores import STORE_DOWN
 
 
@@ -37,7 +37,7 @@ class EventsView(AgentView):
         return StreamingHttpResponse(
             chain([next(stream)], _until_trouble(stream)),
             content_type="text/event-stream",
-            headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"},
+            headers=HEADERS,
         )
 
 
@@ -53,9 +53,9 @@ def _stream(request: Request, caller: Caller, call_id: str, last: int) -> Genera
             standing = results.own_call(caller, call_id)
             for number, progress in events.since(call_id, last):
                 last, data = number, visible(standing.call, progress)[1].data
-                yield b"id: %d\n" % number + _event("progress", {"status": "running", "data": data})
+                yield b"id: %d\n" % number + event({"status": "running", "data": data}, "progress")
             if standing.outcome:
-                yield _event("result", present(standing, reader=caller).document())
+                yield event(present(standing, reader=caller).document(), "result")
                 return
             reply.wait(results.RECHECK_SECONDS)
             yield b":\n\n"
@@ -65,7 +65,3 @@ def _until_trouble(stream: Generator[bytes]) -> Generator[bytes]:
     """The client then connects again, and is told what is wrong."""
     with suppress(Refusal, *STORE_DOWN):
         yield from stream
-
-
-def _event(name: str, data: Json) -> bytes:
-    return b"event: %b\ndata: %b\n\n" % (name.encode(), dumps(data))
