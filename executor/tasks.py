@@ -27,16 +27,16 @@ def run_calls(queue: str, read_ids: list[str], durable_ids: list[str]) -> None:
             threads.in_background(plain.run, call)
 
 
-@shared_task(name="executor.do_chore")
-def do_chore(path: str) -> None:
-    """Skipped if this process is still at the last one."""
+@shared_task(name="executor.do_chores")
+def do_chores(*paths: str) -> None:
+    """A chore is skipped if this process is still at the last one."""
+    for path in paths:
+        if path in settings.REACH_CHORES and _chores_under_way[path].acquire(blocking=False):
+            threads.in_background(chore, path)
 
-    def chore() -> None:
-        try:
-            import_string(path)()
-        finally:
-            _chores_under_way[path].release()
 
-    if path in settings.REACH_CHORES and _chores_under_way[path].acquire(blocking=False):
-        chore.__name__ = path
-        threads.in_background(chore)
+def chore(path: str) -> None:
+    try:
+        import_string(path)()
+    finally:
+        _chores_under_way[path].release()

@@ -33,14 +33,15 @@ app.conf.update(
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
+    # A message costs more than most chores, so those of one period share it.
     beat_schedule={
-        path: {
-            "task": "executor.do_chore",
-            "args": (path,),
-            "schedule": seconds,
+        f"every {period} s": {
+            "task": "executor.do_chores",
+            "args": [path for path, seconds in settings.REACH_CHORES.items() if seconds == period],
+            "schedule": period,
             "options": {"queue": UPKEEP_QUEUE, "retry": False},
         }
-        for path, seconds in settings.REACH_CHORES.items()
+        for period in set(settings.REACH_CHORES.values())
     },
 )
 app.set_default()

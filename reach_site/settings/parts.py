@@ -14,7 +14,7 @@ REACH_CONNECTORS = {
 
 # What beat runs, and every how many seconds. Each must be safe to run twice at once.
 REACH_CHORES = {
-    "audit.journal.drain": 0.4,
+    "audit.journal.drain": 0.5,
     "audit.integrity.requests.answer": 1,
     "audit.integrity.pruning.keep_retention": 60,
     "executor.plain.sweep": 1,
