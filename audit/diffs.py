@@ -18,7 +18,8 @@ class Line(NamedTuple):
 def side_by_side(before: Json, after: Json) -> list[Line]:
     old, new = _lines(before), _lines(after)
     # A line has not changed just because another now follows it.
-    matcher = SequenceMatcher(None, *([line.rstrip(",") for line in side] for side in (old, new)))
+    old_keys, new_keys = ([line.rstrip(",") for line in side] for side in (old, new))
+    matcher = SequenceMatcher(None, old_keys, new_keys)
     return [
         Line(left, right, change != "equal")
         for change, old_from, old_to, new_from, new_to in matcher.get_opcodes()

@@ -1,5 +1,7 @@
 """The admin's look and its menu."""
 
+from typing import Any
+
 from django.utils.translation import gettext_lazy as _
 
 from reach_site.console.entries import ModelList, Page
@@ -7,7 +9,7 @@ from reach_site.console.entries import ModelList, Page
 MAY_EXPLAIN = "executor.admin.explain.may_explain"
 
 # An entry is shown to those who may open it. A registered model that is not named comes last.
-REACH_MENU = [
+REACH_MENU: list[tuple[Any, list[ModelList | Page]]] = [
     ("", [Page(_("Dashboard"), "space_dashboard", "admin:index")]),
     (
         _("Activity"),
