@@ -1,16 +1,18 @@
 """What databases and brokers share: a secret URL, and connections that are kept between calls."""
 
 import os
+import select
 import socket
 import tempfile
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import ClassVar, Generic, TypeVar
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from reach_core.specs import KEPT, MissingSecret
@@ -20,6 +22,7 @@ from registry.connectors.errors import Misconfigured, Throttled, Unreachable
 from registry.credentials import TlsSpec
 
 KEPT_SECONDS = 60
+TRUSTED_SECONDS = 2
 T = TypeVar("T")
 
 
@@ -134,13 +137,36 @@ class PemFiles:
         return str(path)
 
 
-class Reusable(Protocol):
+class Reusable(ABC):
+    # What the driver raises.
+    driver_errors: ClassVar[tuple[type[Exception], ...]]
     # Set by whoever left it in a state that the next caller must not meet.
-    spoiled: bool
+    spoiled = False
 
-    def is_alive(self, deadline: float) -> bool: ...
+    def is_alive(self, idle_seconds: float, deadline: float) -> bool:
+        """A server that hangs up leaves something to read. A network that forgets does not."""
+        try:
+            watched = select.poll()
+            watched.register(self.descriptor(), select.POLLIN)
+            if idle_seconds > TRUSTED_SECONDS or watched.poll(0):
+                with cut_at(time.time() + seconds_to_connect(deadline) / 2, self.descriptor()):
+                    self._ping()
+        except self.driver_errors:
+            return False
+        return True
 
+    @abstractmethod
+    def descriptor(self) -> int: ...
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The server's product and version."""
+
+    @abstractmethod
     def close(self) -> None: ...
+
+    @abstractmethod
+    def _ping(self) -> None: ...
 
 
 R = TypeVar("R", bound=Reusable)
@@ -179,8 +205,8 @@ class Pool(Generic[R]):
             while self._idle[0][0] < time.time() - KEPT_SECONDS:
                 self._idle.popleft()[1].close()
             while True:
-                _, kept = self._idle.pop()
-                if kept.is_alive(deadline):
+                since, kept = self._idle.pop()
+                if kept.is_alive(time.time() - since, deadline):
                     return kept
                 kept.close()
         return self._open_one(deadline)

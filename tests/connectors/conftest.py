@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -13,15 +14,18 @@ SERVERS = {
 
 
 def _needs(item):
-    values = getattr(item, "callspec", None) and item.callspec.params
-    chosen = [values.get(name) for name in ("database", "broker")] if values else []
-    return {*item.fixturenames, *chosen} & SERVERS.keys()
+    """A test names its servers as fixtures, or as the values of a parameter."""
+    values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    return {name for name in SERVERS if name in (*item.fixturenames, *values)}
 
 
 @pytest.fixture(scope="package")
 def started(request):
     """The servers that the chosen tests need. They are slow to start, so they start together."""
-    made = {name: SERVERS[name]() for name in set().union(*map(_needs, request.session.items))}
+    ours = (
+        item for item in request.session.items if item.path.is_relative_to(Path(__file__).parent)
+    )
+    made = {name: SERVERS[name]() for name in set().union(*map(_needs, ours))}
     with ThreadPoolExecutor() as pool:
         starting = {name: pool.submit(server.start) for name, server in made.items()}
         yield lambda name: starting[name].result()

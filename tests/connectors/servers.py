@@ -20,6 +20,7 @@ from reach_site.launcher import servers
 from reach_site.launcher.home import Home, is_root
 from reach_site.launcher.programs import fetch
 from reach_site.launcher.supervisor import Service
+from tests.connectors.certificates import self_signed
 from tests.support.waiting import eventually, free_port
 
 PASSWORD = "pa55/w@rd of the backend"
@@ -27,10 +28,16 @@ IN_URL = "pa55%2Fw%40rd%20of%20the%20backend"
 
 
 class Server:
+    stop_signal = signal.SIGKILL
+
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="reach-backend-"))
         self.port = free_port()
+        self.tls_port = free_port()
         self.process = None
+        self.ca, key = self_signed()
+        self.pem = self.folder / "server.pem"
+        self.pem.write_text(self.ca + key)
 
     def start(self):
         self.log = self.folder / "log"
@@ -48,8 +55,6 @@ class Server:
             os.killpg(self.process.pid, self.stop_signal)
             self.process.wait()
         shutil.rmtree(self.folder, ignore_errors=True)
-
-    stop_signal = signal.SIGKILL
 
     def _answers(self):
         assert self.process.poll() is None, self.log.read_text()
@@ -69,7 +74,11 @@ class Postgres(Server):
         service = servers.postgres(Home(self.folder))
         rules = "host all reach 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
         (service.folder / "pg_hba.conf").write_text(rules)
-        options = ["-h", "127.0.0.1", "-p", str(self.port), "-F"]
+        pem = Path(shutil.copy(self.pem, service.folder))
+        pem.chmod(0o600)
+        os.chown(pem, service.folder.stat().st_uid, -1)
+        tls = ["--ssl=on", f"--ssl-cert-file={pem.name}", f"--ssl-key-file={pem.name}"]
+        options = ["-h", "127.0.0.1", "-p", str(self.port), "-F", *tls]
         return replace(service, command=[*service.command, *options])
 
     def ping(self):
@@ -109,6 +118,7 @@ class MySql(Server):
         command = [
             str(fetch("mysql", "mysql-server") / "mysqld"),
             *("--no-defaults", f"--datadir={self.folder}/data", "--skip-log-bin"),
+            *(f"--ssl-cert={self.pem}", f"--ssl-key={self.pem}"),
             *(
                 "--performance-schema=off",
                 "--innodb-flush-method=nosync",
@@ -162,6 +172,8 @@ class Redis(Server):
     def service(self):
         self.url = f"redis://:{IN_URL}@127.0.0.1:{self.port}/1"
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--requirepass", PASSWORD]
+        options += ["--tls-port", str(self.tls_port), "--tls-auth-clients", "no"]
+        options += ["--tls-cert-file", str(self.pem), "--tls-key-file", str(self.pem)]
         program = str(servers.server_programs() / "valkey-server")
         return Service("valkey", [program, *options, "--save", ""], folder=self.folder)
 
@@ -179,6 +191,9 @@ class RabbitMq(Server):
         (self.folder / "plugins").write_text("[].")
         (self.folder / "rabbitmq.conf").write_text(
             f"listeners.tcp.default = 127.0.0.1:{self.port}\n"
+            f"listeners.ssl.default = 127.0.0.1:{self.tls_port}\n"
+            f"ssl_options.certfile = {self.pem}\nssl_options.keyfile = {self.pem}\n"
+            "ssl_options.verify = verify_none\n"
             f"default_user = app\ndefault_pass = {PASSWORD}\n"
         )
         # Its port mapper would outlive it, so it is a child in the same process group.

@@ -114,6 +114,8 @@ def test_an_error_that_quotes_a_row_is_withheld_under_a_filter(ops, postgres):
             {"n": 1, "spent": 200},
         ),
         ("SELECT * FROM suppliers JOIN salaries USING (id)", {}),
+        ("SELECT * FROM suppliers JOIN suppliers s USING (id, phone)", {"id": 1, "phone": "555"}),
+        ("SELECT s.*, a.amount FROM suppliers s, salaries a", {"id": 1, "phone": "555"}),
     ],
 )
 def test_a_stored_statement_loses_the_columns_that_come_from_filtered_ones(

@@ -55,6 +55,7 @@ ORDINARY = [
             "SELECT count(*) FILTER (WHERE total > 9), string_agg(id::text, '' ORDER BY id) FROM orders",
             [[2, "123"]],
         ),
+        ("SELECT u.x, u.n FROM unnest(ARRAY['a']) WITH ORDINALITY u(x, n)", [["a", 1]]),
         ("SELECT g.n, u.x FROM generate_series(1, 1) g(n), unnest(ARRAY['a']) AS u(x)", [[1, "a"]]),
         ("SELECT e.key, e.value ->> 'b' FROM jsonb_each('{\"a\": {\"b\": 1}}') e", [["a", "1"]]),
         (
@@ -117,6 +118,9 @@ REFUSED = [
         "SELECT " + "(" * 40 + "1" + ")" * 40,
         "SELECT " + "NOT " * 2000 + "true",
         " ; ",
+        "SELECT 1 FROM orders " + " ".join(f"JOIN orders o{number}" for number in range(40)),
+        "SELECT " + "+".join(["id"] * 1000) + " FROM orders",
+        "SELECT t.n FROM " + "(SELECT *, *, *, * FROM " * 25 + "digits" + ") t" * 25,
     ),
     *on(
         "postgres",
@@ -126,6 +130,10 @@ REFUSED = [
         "SELECT pg_catalog . pg_sleep /**/ (1)",
         "SELECT t.pg_sleep FROM generate_series(1, 1) t",
         "SELECT (1).pg_sleep",
+        "SELECT pg_read_file.pg_read_file FROM json_array_elements_text('[\"PG_VERSION\"]') pg_read_file",
+        "SELECT (SELECT btrim.pg_read_file FROM trim('PG_VERSION')) FROM (SELECT 1 pg_read_file) btrim",
+        "SELECT (SELECT 1 FROM (abs(1) t JOIN digits ON t.pg_sleep IS NULL) j) FROM (SELECT 1 pg_sleep) t",
+        "SELECT (SELECT t.pg_sleep FROM ROWS FROM (abs(1)) t) FROM (SELECT 1 pg_sleep) t",
         "SELECT (SELECT 1 FROM (SELECT 1 AS pg_sleep) t, (SELECT t.pg_sleep) u) FROM abs(1) t",
         "SELECT pg_read_file('PG_VERSION')",
         "SELECT * FROM pg_ls_dir('.') d(name)",

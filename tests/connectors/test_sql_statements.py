@@ -164,7 +164,12 @@ def test_a_wrong_tool_is_refused_when_it_is_saved(ops, settings, action, said):
 
 @pytest.mark.parametrize(
     ("query", "action"),
-    [(None, "read"), ("SELECT `a` FROM b # MySQL", "read"), ("SELECT archive(:id)", "write")],
+    [
+        (None, "read"),
+        ("SELECT `a` FROM b # MySQL", "read"),
+        ("SELECT ifnull(a, 0) FROM b", "read"),
+        ("SELECT archive(:id)", "write"),
+    ],
 )
 def test_only_sql_that_is_known_to_read_is_a_read_by_default(ops, query, action):
     tool = ops.tool(UNSET | {"query": query})

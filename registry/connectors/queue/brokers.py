@@ -2,7 +2,7 @@
 
 import ssl
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
@@ -17,7 +17,7 @@ from reach_core.jsontext import loads
 from reach_core.keys import new_id
 from registry.connectors.errors import Failed, Misconfigured, Rejected, Unreachable
 from registry.connectors.queue.settings import QueueOperation
-from registry.connectors.servers import PemFiles, Server, cut_at, seconds_to_connect
+from registry.connectors.servers import PemFiles, Reusable, Server, cut_at, seconds_to_connect
 
 BROKEN = (OSError, amqp.exceptions.AMQPError, redis.RedisError)
 # Raised when the broker has certainly not taken a message.
@@ -27,9 +27,10 @@ NO_ROUTE = 312
 LATE_REPLY_SECONDS = 3600
 
 
-class Broker(ABC):
+class Broker(Reusable):
+    driver_errors = BROKEN
+
     def __init__(self, server: Server, address: str, files: PemFiles, deadline: float) -> None:
-        self.spoiled = False
         self.connection: Any = kombu.Connection(
             port=server.port,
             userid=server.user or None,
@@ -47,24 +48,10 @@ class Broker(ABC):
                 raise Misconfigured("The backend's TLS certificate is not trusted.") from None
             raise Unreachable("The broker did not accept a connection.") from None
 
-    def is_alive(self, deadline: float) -> bool:
-        try:
-            with cut_at(time.time() + seconds_to_connect(deadline) / 2, self.descriptor()):
-                self._ping()
-        except BROKEN:
-            return False
-        return True
-
     def close(self) -> None:
         # A polite goodbye would wait for a broker that may be gone.
         with suppress(*BROKEN), cut_at(time.time() + 0.2, self.descriptor()):
             self.connection.release()
-
-    @abstractmethod
-    def descriptor(self) -> int: ...
-
-    @abstractmethod
-    def describe(self) -> str: ...
 
     @abstractmethod
     def check(self, operation: QueueOperation) -> None:
@@ -86,9 +73,6 @@ class Broker(ABC):
 
     @abstractmethod
     def _options(self, server: Server, address: str, files: PemFiles, seconds: float) -> Any: ...
-
-    @abstractmethod
-    def _ping(self) -> None: ...
 
 
 class RabbitMq(Broker):

@@ -67,6 +67,7 @@ class Access:
         self.catalogue = catalogue
         self.filtered = fields is not None
         self._listed = None if listed is None else [self._folded(entry) for entry in listed]
+        self._columns: dict[Table, list[str]] = {}
         self._fields = {self._folded(path): path for path in fields or ()}
 
     def is_listed(self, table: Table) -> bool:
@@ -92,9 +93,10 @@ class Access:
 
     def columns(self, table: Table) -> list[str]:
         """Those that a free-form query may use."""
-        if not self.is_listed(table):
-            return []
-        return [name for name in table.columns if not self.filtered or self.grant(table, name)]
+        if table not in self._columns:
+            listed = table.columns if self.is_listed(table) else ()
+            self._columns[table] = [n for n in listed if not self.filtered or self.grant(table, n)]
+        return self._columns[table]
 
     def sources(self, tables: Iterable[Table]) -> tuple[str, ...]:
         grants = (self.grant(table, name) for table in tables for name in self.columns(table))

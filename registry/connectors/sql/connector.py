@@ -19,6 +19,7 @@ from registry.connectors.errors import (
 from registry.connectors.servers import PemFiles, Pool
 from registry.connectors.sql import freeform, looking
 from registry.connectors.sql.catalogue import Access, Catalogue
+from registry.connectors.sql.functions import KNOWN
 from registry.connectors.sql.postgres import PostgresSession
 from registry.connectors.sql.sessions import Job, Mistake, Result, Session, Sql, UnknownColumn
 from registry.connectors.sql.settings import DSN, SqlConnection, SqlOperation
@@ -56,7 +57,8 @@ class SqlConnector(Connector[SqlConnection, SqlOperation]):
         except ConnectorError as refusal:
             raise Invalid.at(("query",), refusal.message) from None
         unknown = () if judged.why_not_a_read else judged.statement.unknown_functions.values()
-        doubtful = [name for name in unknown if name not in operation.functions]
+        # A statement for MySQL often parses as one for PostgreSQL, too.
+        doubtful = [name for name in unknown if name not in (*operation.functions, *KNOWN["mysql"])]
         note = "may change things, so this tool is a write. Set action: read if it does not."
         return Traits(
             action="write" if judged.why_not_a_read or doubtful else "read",
@@ -98,7 +100,7 @@ class SqlConnector(Connector[SqlConnection, SqlOperation]):
     def probe(self, deadline: float) -> str:
         access = Access(self._catalogue(deadline, 0), self.connection.tables, None)
         with self.pool.lend(deadline) as session:
-            return f"Connected to {session.version()}. Tables to query: {len(access.tables)}."
+            return f"Connected to {session.describe()}. Tables to query: {len(access.tables)}."
 
     def secrets(self) -> Iterable[str]:
         return DSN.secrets(self.connection)
@@ -164,11 +166,15 @@ class SqlConnector(Connector[SqlConnection, SqlOperation]):
             return attempt(RECHECK_SECONDS)
 
     def _catalogue(self, deadline: float, most_age: float = CATALOGUE_SECONDS) -> Catalogue:
-        if not self._known or time.time() - self._known[0] >= most_age:
-            with self.pool.lend(deadline) as session:
-                catalogue = session.catalogue(deadline)
-            self._known = time.time(), catalogue
-        return self._known[1]
+        if self._known and time.time() - self._known[0] < most_age:
+            return self._known[1]
+        if self._known:
+            # While one call reads it again, the others go on with the old one.
+            self._known = time.time(), self._known[1]
+        with self.pool.lend(deadline) as session:
+            catalogue = session.catalogue(deadline)
+        self._known = time.time(), catalogue
+        return catalogue
 
     def _job(
         self, sql: Sql, request: Request, read_only: bool, calls_procedure: bool = False

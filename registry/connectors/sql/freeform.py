@@ -13,6 +13,7 @@ from sqlglot import exp
 from reach_core.words import did_you_mean, shorten
 from registry.connectors.errors import BadArguments, Forbidden
 from registry.connectors.sql.catalogue import Access, Table
+from registry.connectors.sql.functions import TYPES
 from registry.connectors.sql.scopes import Scopes, Source
 from registry.connectors.sql.statements import Statement
 from registry.connectors.sql.tokens import joined, quoted
@@ -23,7 +24,11 @@ CATALOGUE_TYPES = re.compile(
     r"_?(reg(class|collation|config|dictionary|namespace|oper|operator|proc|procedure|role|type)"
     r"|aclitem)"
 )
+SELF_NAMED = (exp.Identifier, exp.Anonymous, exp.Unnest, exp.Subquery)
+# PostgreSQL cuts longer names short, so two that differ here could be one there.
 MOST_NAME_BYTES = 63
+MOST_SOURCES = 300
+MOST_WORDS = 5000
 
 
 class UnknownName(Forbidden):
@@ -37,6 +42,8 @@ class Query(NamedTuple):
 
 def check_reading(statement: Statement, trusted_functions: Collection[str]) -> None:
     """What can be refused without the catalogue."""
+    if sum(token.kind in ("word", "name") for token in statement.tokens) > MOST_WORDS:
+        raise BadArguments(f"The query has over {MOST_WORDS} names and keywords.")
     if reason := statement.why_not_a_read():
         raise Forbidden(f"This tool only reads, and {reason}.", hint=f"Write one SELECT. {LOOK}")
     for name in statement.unknown_functions.values():
@@ -51,8 +58,9 @@ def check_reading(statement: Statement, trusted_functions: Collection[str]) -> N
         if token.kind in ("word", "name") and CATALOGUE_TYPES.fullmatch(token.spelling.lower()):
             raise Forbidden(f"The type {token.spelling} is not allowed.", hint=LOOK)
     # A table's name is a type too, and a value of it shows the table's columns.
-    if any(kind.this is exp.DType.USERDEFINED for kind in statement.tree.find_all(exp.DataType)):
-        raise Forbidden("Only casts to the database's built-in types are allowed.")
+    for cast in statement.tree.find_all(exp.DataType):
+        if cast.this is exp.DType.USERDEFINED and statement.name(cast.args["kind"]) not in TYPES:
+            raise Forbidden("Only casts to the database's built-in types are allowed.")
     _check_nothing_was_skipped(statement, trusted_functions)
 
 
@@ -71,7 +79,8 @@ def _check_nothing_was_skipped(statement: Statement, trusted_functions: Collecti
     tree = statement.tree
     if statement.words.count("select") > sum(1 for _ in tree.find_all(exp.Select)):
         raise BadArguments("The SQL uses syntax that the gateway cannot check.")
-    named = (node.this for node in tree.find_all(exp.Column, exp.Table) if len(node.parts) == 2)
+    dotted: list[exp.Column | exp.Table] = [*tree.find_all(exp.Column), *tree.find_all(exp.Table)]
+    named = (node.this for node in dotted if len(node.parts) == 2)
     understood = {statement.position(name) for name in named if isinstance(name, exp.Expr)}
     understood |= {at for at, name in statement.calls() if name in trusted_functions}
     for position, word in enumerate(statement.words):
@@ -84,9 +93,10 @@ def _check_nothing_was_skipped(statement: Statement, trusted_functions: Collecti
 class _Confiner:
     def __init__(self, statement: Statement, access: Access) -> None:
         self.statement, self.access = statement, access
-        self.scopes = Scopes(statement, access.catalogue)
+        self.scopes = Scopes(statement, access.catalogue, tracing=False)
         self.replacements: dict[int, str] = {}
         self.tables: list[Table] = []
+        self._known_aliases: dict[int, set[str]] = {}
 
     def query(self) -> Query:
         tree = self.statement.tree
@@ -96,9 +106,10 @@ class _Confiner:
             if isinstance(table.this, exp.Identifier):
                 self._replace(table)
         sources = [s for scope in tree.find_all(exp.Select) for s in self.scopes.sources(scope)]
+        if len(sources) > MOST_SOURCES:
+            raise BadArguments(f"The query reads from over {MOST_SOURCES} tables and subqueries.")
         functions = [source for source in sources if source.is_function]
-        if any(len(source.name.encode()) > MOST_NAME_BYTES for source in sources):
-            raise BadArguments(f"A table's alias is over {MOST_NAME_BYTES} bytes long.")
+        self._check_sources(sources)
         for column in tree.find_all(exp.Column):
             self._check_column(column, functions)
         if any(self._is_narrowed(table) for table in self.tables):
@@ -128,6 +139,18 @@ class _Confiner:
         self.replacements |= dict.fromkeys(range(schema or position, position), "")
         self.replacements[position] = f" {text} " + ("" if node.alias else f"AS {written.text} ")
 
+    def _check_sources(self, sources: list[Source]) -> None:
+        """Each item of each FROM must be known, under the name that the database gives it."""
+        known = {id(node) for source in sources for node in (source.node, source.target)}
+        for item in self.statement.tree.find_all(exp.Table, exp.Lateral, exp.Unnest):
+            is_plain = isinstance(item, exp.Unnest) or isinstance(item.this, SELF_NAMED)
+            is_in_from = item.alias or not isinstance(item, exp.Unnest)
+            if is_in_from and not (id(item) in known and (is_plain or (item.this and item.alias))):
+                hint = "Give each function in FROM an alias, and give none to a join."
+                raise BadArguments("The gateway cannot check this kind of FROM.", hint=hint)
+        if any(len(source.name.encode()) > MOST_NAME_BYTES for source in sources):
+            raise BadArguments(f"A table's alias is over {MOST_NAME_BYTES} bytes long.")
+
     def _check_column(self, column: exp.Column, functions: list[Source]) -> None:
         name = self.statement.name(column.this)
         if column.table:
@@ -152,14 +175,13 @@ class _Confiner:
     def _offers(self, source: Source, name: str) -> bool:
         if isinstance(source.target, Table) and not source.renamed:
             return name in self.access.columns(source.target)
-        return any(output.name == name for output in self.scopes.offered(source))
+        return name in self.scopes.names(source)
 
     def _is_hidden(self, column: exp.Column, name: str) -> bool:
         """Left to the database, a hidden name could quietly mean a column of an outer query."""
         clause = column.find_ancestor(exp.Order, exp.Group, exp.Having, exp.Select)
         query = clause.parent if clause and not isinstance(clause, exp.Select) else None
-        aliases = [item.args.get("alias") for item in query.expressions] if query else []
-        if name in map(self.statement.name, aliases) or isinstance(query, exp.SetOperation):
+        if isinstance(query, exp.SetOperation) or (query and name in self._aliases(query)):
             return False
         for sources in self.scopes.around(column):
             if any(self._offers(source, name) for source in sources):
@@ -167,6 +189,12 @@ class _Confiner:
             if any(isinstance(s.target, Table) and name in s.target.columns for s in sources):
                 return True
         return False
+
+    def _aliases(self, query: exp.Expr) -> set[str]:
+        if id(query) not in self._known_aliases:
+            aliases = (item.args.get("alias") for item in query.expressions)
+            self._known_aliases[id(query)] = set(map(self.statement.name, aliases))
+        return self._known_aliases[id(query)]
 
     def _check_shapes(self, sources: list[Source]) -> None:
         """With columns missing, these would run, and mean something else than they say."""

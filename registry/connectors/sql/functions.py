@@ -15,6 +15,7 @@ SYNTAX = _words("""
     group grouping having ilike in intersect interval is join lateral like limit materialized not
     offset on or over overlaps rollup row select sets some then to union using values when where
     zone first next against match regexp rlike div xor both leading trailing placing symmetric
+    of index
     binary bit char character datetime decimal float numeric timestamp timestamptz varchar varying
 """)
 
@@ -53,6 +54,7 @@ OWN = {
         starts_with statement_timestamp string_agg string_to_array string_to_table strpos tanh
         timezone to_char to_date to_hex to_json to_jsonb to_number to_timestamp to_tsquery
         to_tsvector translate trim_scale trunc ts_headline ts_rank ts_rank_cd tsrange tstzrange
+        current_database current_schema
         unnest version websearch_to_tsquery width_bucket
     """),
     "mysql": _words("""
@@ -67,13 +69,16 @@ OWN = {
         str_to_date strcmp subdate substring_index subtime sysdate time_format time_to_sec timediff
         timestampadd timestampdiff to_base64 to_days to_seconds truncate ucase unhex unix_timestamp
         utc_date utc_time utc_timestamp uuid uuid_to_bin version week weekday weekofyear year
-        yearweek
+        yearweek database
     """),
 }
 KNOWN: dict[Dialect, frozenset[str]] = {
     "postgres": SYNTAX | SHARED | OWN["postgres"],
     "mysql": SYNTAX | SHARED | OWN["mysql"],
 }
+
+# Built-in types that the parser takes for somebody's own.
+TYPES = _words("bpchar cidr citext jsonpath macaddr tsquery tsvector varbit")
 
 # A stored statement may call the database's own functions, but none that reads the server's
 # files, sleeps, changes settings or reaches other sessions and servers.

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import pymysql
@@ -60,6 +60,7 @@ READERS: dict[int, Callable[[Any], Json]] = {
     FIELD_TYPE.TIMESTAMP: sessions.moment,
     FIELD_TYPE.BIT: int.from_bytes,
 }
+CONVERTERS: dict[Any, Any] = dict([*encoders.items(), *READERS.items()])
 
 
 class MySqlSession(Session):
@@ -68,14 +69,14 @@ class MySqlSession(Session):
     catalogue_query = CATALOGUE
 
     def __init__(self, server: Server, address: str, tls: TlsSpec | None, deadline: float) -> None:
-        self._again = lambda deadline: MySqlSession(server, address, tls, deadline)
+        self._again = partial(MySqlSession, server, address, tls)
         self._connection: Any = pymysql.Connection(
             host=server.host,
             user=server.user,
             password=server.password.encode(),
             database=server.path,
             charset="utf8mb4",
-            conv={**encoders, **READERS},
+            conv=CONVERTERS,
             cursorclass=SSCursor,
             # An UPDATE counts the rows that it matched, as in PostgreSQL.
             client_flag=CLIENT.FOUND_ROWS,
@@ -98,7 +99,7 @@ class MySqlSession(Session):
             raise pymysql.InterfaceError(0, "closed")
         return int(self._connection._sock.fileno())
 
-    def version(self) -> str:
+    def describe(self) -> str:
         return f"MySQL {self._connection.get_server_info()}"
 
     def close(self) -> None:

@@ -1,9 +1,10 @@
 import math
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from contextlib import closing
 from functools import cache
+from typing import cast
 
 import certifi
 import psycopg
@@ -97,7 +98,7 @@ class PostgresSession(Session):
     def descriptor(self) -> int:
         return self._connection.fileno()
 
-    def version(self) -> str:
+    def describe(self) -> str:
         return f"PostgreSQL {self._connection.info.parameter_status('server_version')}"
 
     def close(self) -> None:
@@ -125,7 +126,7 @@ class PostgresSession(Session):
     def _read(self, sql: str, values: list[Json], job: Job) -> Result:
         """Row by row, so that no more is held than may be returned."""
         cursor, result = self._connection.cursor(), Result()
-        with closing(cursor.stream(sql, values)) as rows:
+        with closing(cast("Generator[Json]", cursor.stream(sql, values))) as rows:
             result.take(rows, job)
             result.columns = _names(cursor)
             # Stopping early costs a cancel request, which is only worth it for unread rows.

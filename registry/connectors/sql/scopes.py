@@ -5,12 +5,14 @@ from typing import NamedTuple, TypeAlias
 
 from sqlglot import exp
 
+from registry.connectors.errors import BadArguments
 from registry.connectors.sql.catalogue import Catalogue, Table
 from registry.connectors.sql.statements import WRITES, Statement
 
 # Columns of tables. None stands for something that cannot be traced.
 Origins: TypeAlias = frozenset[tuple[Table, str] | None]
 
+MOST_COLUMNS = 4096
 UNTRACED: Origins = frozenset([None])
 SCOPES = (exp.Select, *WRITES)
 # The columns of json_each and its like, and of WITH ORDINALITY.
@@ -39,9 +41,11 @@ class Source(NamedTuple):
 
 
 class Scopes:
-    def __init__(self, statement: Statement, catalogue: Catalogue) -> None:
-        self.statement, self.catalogue = statement, catalogue
+    def __init__(self, statement: Statement, catalogue: Catalogue, tracing: bool) -> None:
+        """Without `tracing`, only the names of outputs are worked out, which is much quicker."""
+        self.statement, self.catalogue, self._tracing = statement, catalogue, tracing
         self._sources: dict[int, list[Source]] = {}
+        self._names: dict[int, dict[str, Origins]] = {}
         self._outputs: dict[int, list[Output]] = {}
 
     def target(self, table: exp.Table) -> Table | exp.CTE | None:
@@ -78,23 +82,30 @@ class Scopes:
         elif target is None:
             return [Output("*", UNTRACED)]
         elif source.is_function:
-            names = source.renamed or [source.name, *FUNCTION_COLUMNS]
-            return [Output(name, self._once(target)[0].origins) for name in names]
+            origins = self.outputs(target)[0].origins
+            is_series = isinstance(target, exp.Unnest) or target.name.lower() == "generate_series"
+            names = source.renamed or [*FUNCTION_COLUMNS, *[source.name] * is_series]
+            return [Output(name, origins) for name in names]
         else:
             outputs = self.outputs(target)
         return _renamed(outputs, source.renamed)
 
-    def outputs(self, query: exp.Expr) -> list[Output]:
-        return self._once(query)
+    def names(self, source: Source) -> dict[str, Origins]:
+        if id(source.node) not in self._names:
+            names: dict[str, Origins] = {}
+            for name, origins in self.offered(source):
+                names[name] = names[name] | origins if name in names else origins
+            self._names[id(source.node)] = names
+        return self._names[id(source.node)]
 
     def is_whole_row(self, column: exp.Column) -> bool:
         name = self.statement.name(column.this)
         sources = [source for sources in self.around(column) for source in sources]
-        if column.table or any(self._named(source, name) for source in sources):
+        if column.table or any(name in self.names(source) for source in sources):
             return False
         return any(source.name == name for source in sources)
 
-    def _once(self, node: exp.Expr) -> list[Output]:
+    def outputs(self, node: exp.Expr) -> list[Output]:
         if id(node) not in self._outputs:
             # What a recursive query sees of itself: its first branch's names, and no origins.
             self._outputs[id(node)] = [Output("*", UNTRACED)]
@@ -107,13 +118,13 @@ class Scopes:
             first = node.this
             while isinstance(first, exp.SetOperation):
                 first = first.this
-            seen = _renamed(self._once(first), names)
+            seen = _renamed(self.outputs(first), names)
             self._outputs[id(node)] = [Output(output.name, UNTRACED) for output in seen]
-            return _renamed(self._once(node.this), names)
+            return _renamed(self.outputs(node.this), names)
         if isinstance(node, exp.Subquery):
-            return self._once(node.this)
+            return self.outputs(node.this)
         if isinstance(node, exp.SetOperation):
-            left, right = self._once(node.this), self._once(node.expression)
+            left, right = self.outputs(node.this), self.outputs(node.expression)
             if len(left) != len(right) or any(output.name == "*" for output in right):
                 return [Output(output.name, UNTRACED) for output in left]
             return [Output(a.name, a.origins | b.origins) for a, b in zip(left, right, strict=True)]
@@ -124,7 +135,13 @@ class Scopes:
             return [Output("*", self._origins(node))]
         listed = node.args.get("returning") if isinstance(node, WRITES) else node
         items = listed.expressions if listed else []
-        return [output for item in items for output in self._expanded(item, node)]
+        outputs: list[Output] = []
+        for item in items:
+            outputs += self._expanded(item, node)
+            # Stars over stars multiply.
+            if len(outputs) > MOST_COLUMNS:
+                raise BadArguments(f"A query has over {MOST_COLUMNS} columns.")
+        return outputs
 
     def _expanded(self, item: exp.Expr, scope: exp.Expr) -> list[Output]:
         if isinstance(item, exp.Star):
@@ -153,12 +170,14 @@ class Scopes:
         return [Output(output.name, origins) for output in outputs] + [Output("*", origins)]
 
     def _origins(self, expression: exp.Expr) -> Origins:
+        if not self._tracing:
+            return UNTRACED
         origins: Origins = frozenset()
         for node in expression.walk():
             if isinstance(node, exp.Column):
                 origins |= self._column_origins(node)
             elif isinstance(node, exp.Select) and not isinstance(node.parent, exp.Exists):
-                origins = origins.union(*(output.origins for output in self._once(node)))
+                origins = origins.union(*(output.origins for output in self.outputs(node)))
             elif isinstance(node, exp.Dot) or (
                 self.statement.position(node) in self.statement.unknown_functions
             ):
@@ -172,19 +191,15 @@ class Scopes:
         # Every level counts, since the database's rules for which one wins are subtle.
         sources = [source for sources in levels for source in sources]
         found = [
-            output.origins
-            for source in sources
-            for output in self.offered(source)
-            if output.name in (name, "*") or column.is_star
+            names[found]
+            for names in map(self.names, sources)
+            for found in (names if column.is_star else names.keys() & {name, "*"})
         ]
         return nothing.union(*found) if found else UNTRACED
 
     def _qualified(self, column: exp.Column) -> list[Source]:
         name = self.statement.name(column.args["table"])
         return [s for sources in self.around(column) for s in sources if s.name == name]
-
-    def _named(self, source: Source, name: str) -> bool:
-        return any(output.name == name for output in self.offered(source))
 
     def _source(self, item: exp.Expr) -> Source:
         target: Table | exp.Expr | None = item
@@ -199,7 +214,10 @@ class Scopes:
         if not isinstance(alias, exp.TableAlias):
             return Source(name, item, target, [])
         name = self.statement.name(alias.this) or name
-        return Source(name, item, target, self._alias_columns(aliased))
+        # The parser moves the name of an ORDINALITY column out of UNNEST's list.
+        counter = aliased.args.get("offset") if isinstance(aliased, exp.Unnest) else None
+        counters = [self.statement.name(counter)] if isinstance(counter, exp.Identifier) else []
+        return Source(name, item, target, self._alias_columns(aliased) + counters)
 
     def _alias_columns(self, node: exp.Expr) -> list[str]:
         columns = node.args["alias"].columns
@@ -210,7 +228,7 @@ class Scopes:
         while holder := node.parent:
             clause = holder if isinstance(holder, exp.With) else holder.args.get("with_")
             entries = clause.expressions if clause and clause is not node else []
-            if clause is holder and not holder.args.get("recursive"):
+            if isinstance(holder, exp.With) and not holder.recursive:
                 entries = entries[: node.index]
             for entry in entries:
                 if self.statement.name(entry.args["alias"].this) == name:

@@ -3,7 +3,7 @@
 import base64
 import math
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ from registry.connectors.errors import (
     Unreachable,
     Unreadable,
 )
-from registry.connectors.servers import cut_at, seconds_to_connect
+from registry.connectors.servers import Reusable, cut_at
 from registry.connectors.sql.catalogue import Catalogue, Column, Table, folded
 from registry.connectors.sql.tokens import Dialect
 
@@ -81,12 +81,10 @@ class UnknownColumn(Mistake):
     """It has no such column, or none that the caller may use."""
 
 
-class Session(ABC):
+class Session(Reusable):
     dialect: ClassVar[Dialect]
-    driver_errors: ClassVar[tuple[type[Exception], ...]]
     # Gives schema, table, whether it is at hand, its comment, column, type and comment.
     catalogue_query: ClassVar[str]
-    spoiled = False
 
     def run(self, job: Job) -> Result:
         """Whatever happens, the next caller meets no transaction, setting, lock or table of it."""
@@ -113,23 +111,6 @@ class Session(ABC):
             table.columns[folded(column[0], self.dialect)] = Column(*column)
         return Catalogue(self.dialect, tables.values())
 
-    def is_alive(self, deadline: float) -> bool:
-        try:
-            with cut_at(time.time() + seconds_to_connect(deadline) / 2, self.descriptor()):
-                self._ping()
-        except self.driver_errors:
-            return False
-        return True
-
-    @abstractmethod
-    def descriptor(self) -> int: ...
-
-    @abstractmethod
-    def version(self) -> str: ...
-
-    @abstractmethod
-    def close(self) -> None: ...
-
     @abstractmethod
     def _execute(self, job: Job) -> Result: ...
 
@@ -139,9 +120,6 @@ class Session(ABC):
     @abstractmethod
     def _reset(self) -> bool:
         """Whether the connection is as good as new."""
-
-    @abstractmethod
-    def _ping(self) -> None: ...
 
     @abstractmethod
     def _failure(self, error: Exception, job: Job, committing: bool) -> ConnectorError: ...

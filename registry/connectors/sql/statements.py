@@ -1,13 +1,14 @@
 """One parsed statement, and what can be told about it without the database."""
 
+import logging
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 from sqlglot import exp
 from sqlglot.dialects.mysql import MySQL
 from sqlglot.dialects.postgres import Postgres
 from sqlglot.errors import ParseError
+from sqlglot.parser import Parser
 from sqlglot.parsers.mysql import MySQLParser
 from sqlglot.parsers.postgres import PostgresParser
 
@@ -18,15 +19,32 @@ from registry.connectors.sql.tokens import NOTHING, Dialect, Token, joined, toke
 READING_VERBS = ("select", "with", "values", "(")
 WRITES = (exp.Insert, exp.Update, exp.Delete, exp.Merge)
 MOST_BRACKETS_DEEP = 30
+MOST_LEVELS = 300
+MOST_STEPS_BACK = 30_000
+
+# Its warnings are about the blanked text.
+logging.getLogger("sqlglot").setLevel(logging.ERROR)
+
+
+class _Bounded(Parser):
+    """Some syntax, such as a chain of joins with no ON, is tried in exponentially many ways."""
+
+    steps_back = 0
+
+    def _retreat(self, index: int) -> None:
+        self.steps_back += max(self._index - index, 0)
+        if self.steps_back > MOST_STEPS_BACK:
+            raise BadArguments("The SQL is too ambiguous to check.", hint="Give each join an ON.")
+        super()._retreat(index)
 
 
 # Without their tables of functions, the parsers keep every argument as it was written.
-class _PostgresParser(PostgresParser):
-    FUNCTIONS: dict[str, Any] = {}
+class _PostgresParser(_Bounded, PostgresParser):
+    FUNCTIONS = {}
 
 
-class _MySqlParser(MySQLParser):
-    FUNCTIONS: dict[str, Any] = {}
+class _MySqlParser(_Bounded, MySQLParser):
+    FUNCTIONS = {}
 
 
 GRAMMARS = {"postgres": (Postgres(), _PostgresParser), "mysql": (MySQL(), _MySqlParser)}
@@ -63,11 +81,14 @@ class Statement:
             [tree] = parser(dialect=grammar).parse(grammar.tokenize(text), text)
         except ParseError as error:
             raise BadArguments(f"The SQL cannot be parsed near: {self._near(error)}") from None
+        except BadArguments:
+            raise
         except Exception:
             # On odd input, the parser also raises whatever its own code runs into.
             tree = None
         if tree is None:
             raise BadArguments("The SQL cannot be parsed.")
+        _check_depth(tree)
         return tree
 
     def position(self, node: exp.Expr | None) -> int | None:
@@ -129,3 +150,12 @@ class Statement:
         column = (error.errors[0].get("col") if error.errors else 0) or 0
         last = max((at for start, at in self._positions.items() if start < column), default=0)
         return joined(self.tokens[max(last - 3, 0) : last + 3], {}).strip()[:120]
+
+
+def _check_depth(tree: exp.Expr) -> None:
+    level = [tree]
+    for _ in range(MOST_LEVELS):
+        level = [child for node in level for child in node.iter_expressions()]
+    if level:
+        hint = "Use IN (...) in the place of a long chain of ORs."
+        raise BadArguments(f"The SQL chains or nests over {MOST_LEVELS} operations.", hint=hint)

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from sqlglot import exp
+
 from reach_core.jsontext import Document, Json, as_text, dumps, well_formed
 from registry.connectors.base import Reply
 from registry.connectors.errors import BadArguments, Forbidden
 from registry.connectors.sql.catalogue import Access
 from registry.connectors.sql.functions import DANGEROUS
-from registry.connectors.sql.scopes import UNTRACED, Origins, Scopes
+from registry.connectors.sql.scopes import UNTRACED, Origins, Output, Scopes
 from registry.connectors.sql.sessions import Result
 from registry.connectors.sql.statements import READING_VERBS, Statement
 from registry.connectors.sql.tokens import Dialect, joined
@@ -95,17 +97,27 @@ class Stored:
 
     def _origins(self, access: Access, names: list[str]) -> list[Origins]:
         """For each column of a result, the tables' columns that it came from."""
+        scopes = Scopes(self.statement, access.catalogue, tracing=True)
         try:
-            outputs = Scopes(self.statement, access.catalogue).outputs(self.statement.tree)
+            outputs = scopes.outputs(self.statement.tree)
         except (BadArguments, RecursionError):
-            outputs = []
-        if len(outputs) == len(names) and all(
-            output.name != "*"
-            and output.name.lower() in ("", name.lower(), name.lower().split("(")[0])
-            for output, name in zip(outputs, names, strict=True)
-        ):
+            return [UNTRACED] * len(names)
+        if len(outputs) == len(names) and not self._has_star:
             return [output.origins for output in outputs]
-        return [UNTRACED] * len(names)
+        # A star may stand for other columns than the catalogue knew, so these go by their names.
+        if len(outputs) == len(names) and all(output.name != "*" for output in outputs):
+            return [
+                output.origins if _may_be_named(output, name) else UNTRACED
+                for output, name in zip(outputs, names, strict=True)
+            ]
+        known = {output.name.lower() for output in outputs}
+        everything = frozenset(origin for output in outputs for origin in output.origins)
+        return [everything if name.lower() in known else UNTRACED for name in names]
+
+    @cached_property
+    def _has_star(self) -> bool:
+        stars = self.statement.tree.find_all(exp.Star)
+        return any(not isinstance(star.parent, exp.Anonymous) for star in stars)
 
     def _use(self, position: int) -> str:
         def word(offset: int) -> str:
@@ -128,6 +140,11 @@ class Stored:
 @lru_cache(maxsize=1024)
 def stored(query: str, dialect: Dialect) -> Stored:
     return Stored(query, dialect)
+
+
+def _may_be_named(output: Output, name: str) -> bool:
+    """MySQL names an expression by its whole text."""
+    return output.name.lower() in ("", name.lower()) or name.endswith(")")
 
 
 def _fitted(value: Json, use: str) -> Json:
