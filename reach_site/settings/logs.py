@@ -9,5 +9,7 @@ LOGGING = {
         # Refusals are in the audit log.
         "django.request": {"level": "ERROR"},
         "psycopg.pool": {"level": "ERROR"},
+        # The MCP client quotes what a server sent, secrets and filtered fields included.
+        "mcp": {"level": "CRITICAL"},
     },
 }
