@@ -16,14 +16,22 @@ from registry.connectors.errors import Unreachable
 from registry.connectors.grpc.descriptors import Types
 from registry.connectors.grpc.settings import GrpcConnection, Target
 
+TYPES_SECONDS = 60
 WITH_TLS = " If it has no TLS, write its target as grpc://HOST:PORT. If it has, check tls.ca."
 
 
 @dataclass
 class Channel:
     inner: grpc.aio.Channel
-    # What reflection told, by symbol. A server that comes back may have other types.
-    types: dict[str, Types] = field(default_factory=dict)
+    _types: dict[str, Types] = field(default_factory=dict)
+    _types_until: float = 0
+
+    @property
+    def types(self) -> dict[str, Types]:
+        """What reflection told, by symbol. Behind a proxy, a server changes on the same channel."""
+        if time.time() > self._types_until:
+            self._types, self._types_until = {}, time.time() + TYPES_SECONDS
+        return self._types
 
     @property
     def is_usable(self) -> bool:
@@ -83,6 +91,8 @@ def _channel(settings: GrpcConnection, target: Target, address: str) -> grpc.aio
         ("grpc.max_receive_message_length", settings.max_reply_bytes),
         ("grpc.primary_user_agent", "agent-reach"),
         ("grpc.enable_http_proxy", 0),
+        # With this, gRPC gives up on a peer that has gone silent. Servers allow no shorter time.
+        ("grpc.keepalive_time_ms", 300_000),
         # A new channel tries at once, without the back-off that an earlier one has built up.
         ("grpc.use_local_subchannel_pool", 1),
     ]

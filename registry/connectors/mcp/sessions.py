@@ -44,7 +44,7 @@ class Session:
 
     @property
     def is_usable(self) -> bool:
-        return not self.is_forgotten and not (self.program and self.program.has_ended)
+        return not self.is_forgotten and (self.program is None or self.program.is_usable)
 
 
 class Server:

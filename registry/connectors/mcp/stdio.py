@@ -25,6 +25,8 @@ from registry.host import allowed_folder, program_path, when_running
 
 EXIT_SECONDS = 2
 MOST_COMPLAINT_BYTES = 1500
+# One call that outlasts its deadline may only be slow, and a restart loses the program's state.
+MOST_UNANSWERED = 3
 
 _running: set[int] = set()
 
@@ -37,6 +39,11 @@ class Program:
         self._process: Process
         self._complaints = b""
         self._overflowed = self.has_ended = False
+        self._given_up_since_it_spoke = 0
+
+    @property
+    def is_usable(self) -> bool:
+        return not self.has_ended and self._given_up_since_it_spoke < MOST_UNANSWERED
 
     @asynccontextmanager
     async def streams(self) -> AsyncIterator[Any]:
@@ -68,6 +75,8 @@ class Program:
             if self.has_ended:
                 raise errors.Unreachable("The server's program has ended.")
             current_exchange.get().mark_sent()
+        elif getattr(item.message, "method", "") == "notifications/cancelled":
+            self._given_up_since_it_spoke += 1
         self._process.stdin.write(numbers.for_wire(line) + b"\n")
         # If the pipe has broken, the end of the output tells the client.
         with suppress(ConnectionError):
@@ -75,6 +84,7 @@ class Program:
 
     async def __anext__(self) -> SessionMessage:
         while line := await self._line():
+            self._given_up_since_it_spoke = 0
             # Many servers print a banner or their log among the messages.
             with suppress(ValueError):
                 read = jsonrpc_message_adapter.validate_json(numbers.from_wire(line), by_name=False)

@@ -45,6 +45,8 @@ class Wiki:
                 return types.CallToolResult.model_validate(data)
             case "hang":
                 await anyio.sleep(60)
+            case "freeze":
+                time.sleep(60)
             case "die":
                 os._exit(1)
             case "whoami":

@@ -268,6 +268,18 @@ def test_a_program_that_says_too_much_is_ended(ops):
     eventually(lambda: not psutil.pid_exists(pid))
 
 
+def test_a_program_that_has_frozen_is_replaced(ops):
+    transport = {"type": "mcp", "command": [*PROGRAM, "of its own"]}
+    whoami = ops.tool(transport | {"tool": "whoami"})
+    freeze = ops.tool(transport | {"tool": "freeze"}, action="read", timeout_seconds=2)
+    agent = ops.agent(whoami, freeze)
+    pid = agent.call(whoami)["data"]["pid"]
+
+    assert at_once(3, lambda _: agent.call(freeze)["status"]) == ["timeout"] * 3
+    eventually(lambda: not psutil.pid_exists(pid))
+    assert agent.call(whoami).outcome == (200, "success")
+
+
 def test_a_program_that_cannot_start_is_told_with_its_last_words(ops):
     command = [sys.executable, "-c", "raise SystemExit('WIKI_URL is not set')"]
     tool = ops.tool({"type": "mcp", "command": command, "tool": "a", "max_retries": 0})
