@@ -22,6 +22,7 @@ RECENT = timedelta(days=1)
 class _Reading(Generic[V]):
     value: V | None = None
     due_at: float = 0
+    worth_waiting_until: float = 0
     idle: threading.Event = field(default_factory=threading.Event)
 
 
@@ -39,10 +40,11 @@ class Remembered(Generic[K, V]):
             is_due = reading.due_at <= time.monotonic()
             if is_due:
                 reading.due_at, reading.idle = float("inf"), threading.Event()
+                reading.worth_waiting_until = time.monotonic() + self._patience
         if is_due:
             threads.in_background(self._refresh, key, reading)
         if is_due or reading.value is None:
-            reading.idle.wait(self._patience)
+            reading.idle.wait(reading.worth_waiting_until - time.monotonic())
         return reading.value
 
     def _refresh(self, key: K, reading: _Reading[V]) -> None:
@@ -59,7 +61,7 @@ def _successes(agent: str) -> dict[str, int]:
 
 _histories = Remembered(_successes, seconds=5, patience=0.1)
 _stats: Remembered[int, rollups.Stats] = Remembered(
-    partial(rollups.tool_stats, period=RECENT), seconds=2, patience=1
+    partial(rollups.tool_stats, period=RECENT), seconds=2, patience=0.5
 )
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from django.contrib.auth.models import User
+from django.utils.translation import gettext as _
 
 from executor.config.plans import Change, Plan
 from executor.snapshot import Snapshot
@@ -73,6 +74,6 @@ def _advice(config: Snapshot, names: Collection[str], user: User | None) -> dict
         if name in rows
     }
     for name, twin in twins_of(names, rows).items():
-        message = f"It is so like {twin} that a model may confuse them. Say how they differ."
-        found[name].append(Advice("alike", message))
+        message = _("It is so like %s that a model may confuse them. Say how they differ.")
+        found[name].append(Advice("alike", message % twin))
     return {name: pieces for name, pieces in found.items() if pieces}

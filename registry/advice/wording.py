@@ -6,6 +6,8 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
+from django.utils.translation import gettext as _
+
 from reach_core.jsontext import Document, Json
 from reach_core.words import shorten
 from registry.schemas.walking import at, referenced
@@ -47,11 +49,11 @@ def advice_on_wording(tool: Document, connector: str = "") -> Iterator[Advice]:
     words = words_of(tool["tool_id"].removeprefix(f"{connector}_").rpartition(".")[2])
     if not _starts_with_verb(words) and not _starts_with_chinese_verb(tool.get("name") or ""):
         reordered = "_".join([words[-1], *words[:-1]]) if words and words[-1] in _verbs() else ""
-        example = reordered or "get_order or create_ticket"
-        yield Advice("verb", f"Its name does not start with a verb, as in {example}.")
-    if not SAYS_WHEN.search(description := tool.get("description", "")):
-        fault = "Its description does not say" if description.strip() else "No description says"
-        yield Advice("purpose", f'{fault} when to use it. Add a sentence: "Use it when ...".')
+        message = _("Its name does not start with a verb, as in %s.")
+        yield Advice("verb", message % (reordered or "get_order"))
+    if not SAYS_WHEN.search(tool.get("description", "")):
+        message = _('Its description does not say when to use it. Add: "Use it when ...".')
+        yield Advice("purpose", message)
     yield from _about_arguments(tool)
 
 
@@ -74,14 +76,13 @@ def _about_arguments(tool: Document) -> Iterator[Advice]:
     undescribed = [name for name, schema in arguments.items() if not schema.get("description")]
     unbounded = [name for name, schema in arguments.items() if _lacks_range(name, schema)]
     unshown = [name for name, schema in arguments.items() if _lacks_example(schema)]
-    for kind, names, remedy in (
-        ("description", undescribed, "Say what each means"),
-        ("range", unbounded, "Give a minimum and a maximum"),
-        ("example", [] if tool.get("examples") else unshown, "Add examples to the tool"),
+    for kind, names, message in (
+        ("description", undescribed, _("These arguments have no description: %s.")),
+        ("range", unbounded, _("These numbers have no range (minimum, maximum): %s.")),
+        ("example", unshown, _("These arguments have no example: %s. Add examples to the tool.")),
     ):
-        if names:
-            listed = shorten(", ".join(names), 200)
-            yield Advice(kind, f"These arguments have no {kind}: {listed}. {remedy}.")
+        if names and not (kind == "example" and tool.get("examples")):
+            yield Advice(kind, message % shorten(", ".join(names), 200))
 
 
 def _resolved(root: Document, schema: Json) -> Document:

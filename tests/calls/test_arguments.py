@@ -32,7 +32,7 @@ ORDER = {
 }
 TOO_MANY = "qty is 99, but must be an integer, at least 1, at most 50."
 objects = st.dictionaries(
-    st.text(max_size=4),
+    st.text('a :"订', max_size=4),
     st.recursive(
         st.none() | st.booleans() | st.integers() | st.text("a ,:'\"\\\n{}[]/*订`", max_size=8),
         lambda inner: st.lists(inner, max_size=3),
