@@ -19,10 +19,10 @@ def select(data: Json, fields: tuple[str, ...] | None) -> Json:
 
 def about_missing(data: Json, fields: tuple[str, ...] | None) -> str:
     """A sentence to append when a field was asked for that the result does not have."""
-    if not fields or not isinstance(data, dict | list) or is_attachment(data):
+    if not fields or type(data) not in (dict, list) or is_attachment(data):
         return ""
     if is_table(data):
-        known = data["columns"]
+        known: list[str] = data["columns"]
         missing = [name for name in fields if not _columns(known, (name,)) and name not in data]
     else:
         missing = [name for name in fields if _lacks(data, name.split("."))]

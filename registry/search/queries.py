@@ -48,7 +48,7 @@ def usual_term(term: str) -> str:
 
 @cache
 def _thesaurus() -> dict[str, set[str]]:
-    synonyms = defaultdict(set)
+    synonyms: dict[str, set[str]] = defaultdict(set)
     for line in files(__package__).joinpath("thesaurus.txt").read_text("utf-8").splitlines():
         words = [] if line.startswith("#") else line.split()
         group = {term for word in words for term in terms_of(word).whole}
