@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from django.http import Http404, HttpResponse
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import MethodNotAllowed
 from rest_framework.negotiation import BaseContentNegotiation
@@ -92,6 +93,14 @@ class AgentAuthentication(BaseAuthentication):
             entry = Entry(kind="login", status="denied", error_code="unauthenticated")
             entry.details = {**origin, "error": {"message": reason}}
             journal.append(entry)
+
+
+class AgentKeyScheme(OpenApiAuthenticationExtension):
+    target_class = AgentAuthentication
+    name = "agentKey"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer", "description": "A key or a session's token."}
 
 
 class AgentView(APIView):
