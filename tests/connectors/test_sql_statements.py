@@ -1,12 +1,14 @@
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 from executor import snapshot
 from executor.probing import probe_named
 from reach_core.specs import Invalid
+from registry.connectors.sql import connector
 from tests.connectors.servers import IN_URL, PASSWORD
-from tests.connectors.shop import digits, rows, stored
+from tests.connectors.shop import digits, rows, stored, transport
 from tests.support.ops import unique
 from tests.support.waiting import eventually, free_port
 
@@ -198,3 +200,33 @@ def test_a_probe_tells_a_good_login_from_a_bad_one_and_a_closed_port(ops, databa
     assert probe(wrong).startswith("The database refused the login.")
     assert probe(wrong, auth=login).startswith("Connected to")
     assert probe(closed) == "The database did not accept a connection."
+
+
+PROCEDURES = {
+    "postgres": "(c text) LANGUAGE sql AS $$INSERT INTO notes VALUES (c, 'called')$$",
+    "mysql": "(c text) BEGIN SELECT 1; INSERT INTO notes VALUES (c, 'called'); END",
+}
+
+
+def test_a_procedure_is_a_write_whose_late_failure_is_no_success(ops, database):
+    name = unique()
+    database.run(f"CREATE PROCEDURE {name}{PROCEDURES[database.dialect]}")
+    call = stored(ops, database, f"CALL {name}(:code)")
+
+    done, again = call(code=name), call(code=name)
+
+    assert done.outcome == (200, "success")
+    assert database.run(f"SELECT body FROM notes WHERE code = '{name}'") == [["called"]]
+    in_doubt = database.dialect == "mysql"
+    assert again.outcome == (424, "outcome_unknown" if in_doubt else "backend_rejected")
+
+
+def test_a_stored_dsn_cannot_lead_to_the_gateways_own_database(ops, postgres, monkeypatch):
+    monkeypatch.setenv("SHOP_DSN", postgres.dsn)
+    entered, named = ops.tool(transport(postgres)), ops.tool({"type": "sql", "dsn_env": "SHOP_DSN"})
+    config = snapshot.refresh()
+    own = {"HOST": "localhost", "PORT": postgres.port, "NAME": "postgres"}
+    monkeypatch.setattr(connector, "settings", SimpleNamespace(DATABASES={"default": own}))
+
+    assert "gateway's own database" in probe_named(config, entered).message
+    assert probe_named(config, named).ok
