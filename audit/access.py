@@ -1,14 +1,12 @@
 """Who may read which part of the log. Every page, export and chart asks here."""
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
-from django.db.models import Model, QuerySet
+from django.db.models import Q, QuerySet
 from guardian.shortcuts import get_objects_for_user
 
 from audit.models import Record, Rollup
-
-M = TypeVar("M", bound=Model)
 
 
 @dataclass(frozen=True)
@@ -24,17 +22,17 @@ class Scope:
     def is_empty(self) -> bool:
         return self.tools == {}
 
+    def condition(self) -> Q:
+        if self.tools is None:
+            return Q()
+        # The ref decides, since a name can be reused. The name is what the log is indexed by.
+        return Q(tool_ref__in=list(self.tools), tool_id__in=list(self.tools.values()))
+
     def records(self) -> QuerySet[Record]:
-        return self._narrow(Record.objects.all())
+        return Record.objects.filter(self.condition())
 
     def rollups(self) -> QuerySet[Rollup]:
-        return self._narrow(Rollup.objects.all())
-
-    def _narrow(self, rows: QuerySet[M]) -> QuerySet[M]:
-        if self.tools is None:
-            return rows
-        # The ref decides, since a name can be reused. The name is what the log is indexed by.
-        return rows.filter(tool_ref__in=list(self.tools), tool_id__in=list(self.tools.values()))
+        return Rollup.objects.filter(self.condition())
 
 
 def scope_of(user: Any) -> Scope:

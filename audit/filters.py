@@ -55,6 +55,9 @@ class RecordFilter(forms.Form):
         lookups = {"since": "at__gte", "until": "at__lte"}
         return Q(**{lookups[name]: at for name, at in self.chosen().items() if name in lookups})
 
+    def bounds(self) -> tuple[datetime | None, datetime | None]:
+        return self.cleaned_data["since"], self.cleaned_data["until"]
+
     def columns(self) -> dict[str, str]:
         return {name: value for name, value in self.chosen().items() if name in COLUMNS}
 

@@ -113,8 +113,12 @@ def over_time(rows: QuerySet[Rollup]) -> dict[datetime, Stats]:
 
 def busiest(rows: QuerySet[Rollup], by: str, most: int | None = None) -> list[Use]:
     """`by` is "agent" or "tool_id"."""
-    groups = rows.exclude(**{by: ""}).values(by).annotate(**SUMS, last=Max("start"))
-    ranked = groups.order_by("-sum_calls", by)[:most]
+    rows = rows.exclude(**{by: ""})
+    if most:
+        # Adding up latencies is the slow part, so it is done only for those that are shown.
+        top = rows.values_list(by).annotate(total=Sum("calls")).order_by("-total", by)[:most]
+        rows = rows.filter(**{f"{by}__in": [name for name, _total in top]})
+    ranked = rows.values(by).annotate(**SUMS, last=Max("start")).order_by("-sum_calls", by)
     return [Use(row[by], _stats(row), row["last"]) for row in ranked]
 
 

@@ -23,18 +23,21 @@ DAYS, AGENTS, TOOLS, TRACE_CALLS = 30, 40, 200, 2000
 STATUSES = ["success"] * 94 + ["error"] * 4 + ["denied"] * 2
 LOG = "/admin/audit/record/"
 REPEATS = 5
+# The last records come at once, as under load, and the cost of storing is measured on them.
+BURST = 20_000
 
 
-def entries(count, tools):
+def entries(count, seconds, tools):
     from audit.entries import Entry
 
-    chance, end = random.Random(1), time.time()
+    chance, end = random.Random(seconds), time.time()
     for number in range(count):
-        at = end - DAYS * 86400 * (1 - number / count)
+        at = end - seconds * (1 - number / count)
         call_id, ms = f"{chance.getrandbits(128):032x}", chance.lognormvariate(3.5, 0.8)
         agent = int(AGENTS * chance.random() ** 3)
         # Each agent has tools of its own, and the last tool is given up after three days.
-        is_early = number < count / 10 and chance.random() < 0.3
+        is_early = at < end - (DAYS - 3) * 86400 and chance.random() < 0.8
+        is_history = seconds == DAYS * 86400
         tool = tools[-1 if is_early else (agent * 5 + int(20 * chance.random() ** 2)) % (TOOLS - 1)]
         arguments = {"order_no": f"A{number:09}"}
         details = {
@@ -56,8 +59,10 @@ def entries(count, tools):
             record_id=call_id,
             call_id=call_id,
             at=at,
-            trace_id="long" if 0 <= number - count // 2 < TRACE_CALLS else call_id[::-1],
-            agent="rare_agent" if number == 11 else f"agent_{agent}",
+            trace_id="long"
+            if is_history and 0 <= number - count // 2 < TRACE_CALLS
+            else call_id[::-1],
+            agent="rare_agent" if is_history and number == 11 else f"agent_{agent}",
             user=f"user_{chance.randrange(5000)}" if number % 5 == 0 else "",
             tool_id=tool.name,
             tool_ref=tool.pk,
@@ -67,27 +72,34 @@ def entries(count, tools):
         )
 
 
-def fill(gateway, count, tools):
+def store(source):
+    """Returns the CPU seconds that it took in Python and in Postgres."""
     from django.db import connection, transaction
 
     from audit import chain, journal, tallies
 
     server = psutil.Process(connection.cursor().connection.info.backend_pid)
     python_seconds, postgres_before = 0, sum(server.cpu_times()[:2])
-    source = entries(count, tools)
     while batch := list(islice(source, journal.BATCH)):
         before = time.process_time()
         with transaction.atomic():
             tallies.add(chain.extend(chain.locked_head(), batch))
         python_seconds += time.process_time() - before
-    postgres_seconds = sum(server.cpu_times()[:2]) - postgres_before
+    return python_seconds, sum(server.cpu_times()[:2]) - postgres_before
+
+
+def fill(gateway, count, tools):
+    from executor.cleanup import clean_up
+
+    store(entries(count, DAYS * 86400, tools))
+    # A real gateway would have dropped its old rollups as it went.
+    clean_up()
+    gateway.sql("VACUUM FULL audit_rollup")
+    python, postgres = (s / BURST * 1e6 for s in store(entries(BURST, 20, tools)))
     gateway.sql("VACUUM ANALYZE")
     size = gateway.sql("SELECT pg_total_relation_size('audit_record') AS size")[0]["size"]
-    print(f"{count:,} records, {size / count:.0f} bytes each with indexes")
-    print(
-        f"CPU to store one: {python_seconds / count * 1e6:.0f} µs in Python, "
-        f"{postgres_seconds / count * 1e6:.0f} µs in Postgres\n"
-    )
+    print(f"{count + BURST:,} records, {size / (count + BURST):.0f} bytes each with indexes")
+    print(f"CPU to store one more: {python:.0f} µs in Python, {postgres:.0f} µs in Postgres\n")
 
 
 def pages(tools):

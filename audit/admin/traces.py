@@ -15,7 +15,7 @@ from audit.traces.steps import tree
 
 
 def recent(request: HttpRequest) -> HttpResponse:
-    traces = recent_traces(auditors_scope(request).records(), most=50)
+    traces = recent_traces(auditors_scope(request), most=50)
     return show(request, "audit/traces.html", _("Traces"), traces=traces)
 
 

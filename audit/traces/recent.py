@@ -1,26 +1,30 @@
 """The traces that the newest records belong to."""
 
-from datetime import datetime
+from collections import Counter
 from typing import Any
 
 from django.contrib.postgres.aggregates import ArrayAgg
-from django.db.models import Count, Min, Q, QuerySet
+from django.db.models import Count, Min, Q
 
+from audit import browsing
+from audit.access import Scope
+from audit.filters import RecordFilter
 from audit.models import Record
 
 NEWEST_RECORDS = 2000
 
 
-def recent_traces(records: QuerySet[Record], most: int) -> list[dict[str, Any]]:
+def recent_traces(scope: Scope, most: int) -> list[dict[str, Any]]:
     """Those with several steps come first: a lone call is better read in the log."""
-    newest = records.order_by("-at").values_list("trace_id", "at")[:NEWEST_RECORDS]
-    seen: dict[str, list[datetime]] = {}
-    for trace_id, at in newest:
-        if trace_id:
-            seen.setdefault(trace_id, []).append(at)
-    chosen = sorted(seen, key=lambda trace_id: len(seen[trace_id]) == 1)[:most]
+    everything = RecordFilter({})
+    everything.full_clean()
+    numbers, _next = browsing.find(scope, everything, None, NEWEST_RECORDS)
+    traces = dict(Record.objects.filter(seq__in=numbers).values_list("seq", "trace_id"))
+    seen = Counter(traces[seq] for seq in numbers if traces.get(seq))
+    chosen = sorted(seen, key=lambda trace_id: seen[trace_id] == 1)[:most]
     summaries = (
-        records.filter(trace_id__in=chosen)
+        scope.records()
+        .filter(trace_id__in=chosen)
         .values("trace_id")
         .annotate(
             began=Min("at"),

@@ -135,17 +135,27 @@ def test_an_export_is_itself_recorded(gateway, auditor, calls):
 
 
 @pytest.mark.parametrize("seconds", [0, 60])
-def test_pages_miss_and_repeat_nothing_however_they_are_cut(gateway, monkeypatch, seconds):
+@pytest.mark.parametrize("by", ["agent and user", "text", "scope"])
+def test_pages_miss_and_repeat_nothing_however_they_are_cut(gateway, monkeypatch, seconds, by):
     for name, value in {"PAGE": 7, "FIRST_WINDOW": 5, "WINDOW": 9, "SECONDS": seconds}.items():
         monkeypatch.setattr(browsing, name, value)
     agent, user, now = unique("agent"), unique("user"), time.time()
+    tools = {-1: unique("tool"), -2: unique("tool")}
     # Many share a moment, and some arrive late.
-    write(
-        call_entry(agent=agent if n % 3 else "", user=user, at=now - n * 7 % 11) for n in range(60)
-    )
-    wanted, found, start = RecordFilter({"agent": agent, "user": user}), [], None
+    entries = [call_entry(user=user, at=now - n * 7 % 11) for n in range(60)]
+    for n, entry in enumerate(entries):
+        if n % 3:
+            entry.agent, entry.tool_ref = agent, -1 if n % 4 else -2
+            entry.tool_id = tools[entry.tool_ref]
+    write(entries)
+    scope, query = {
+        "agent and user": (Scope(), {"agent": agent, "user": user}),
+        "text": (Scope(), {"q": agent, "user": user}),
+        "scope": (Scope(tools), {}),
+    }[by]
+    wanted, found, start = RecordFilter(query), [], None
     assert wanted.is_valid()
-    while (page := browsing.page(Scope(), wanted, start)).next:
+    while (page := browsing.page(scope, wanted, start)).next:
         found, start = found + page.records, browsing.Position.read(str(page.next))
     order = [(record.at, record.seq) for record in found + page.records]
     assert order == sorted(
