@@ -30,7 +30,7 @@ def is_staff(user: Any) -> bool:
 
 def may_all(user: Any, verb: str, model: type[Model]) -> bool:
     """Whether the right covers every row, present and future. `add` exists only in this form."""
-    return is_staff(user) and any(map(user.has_perm, _sufficient(verb, model)))
+    return is_staff(user) and any(map(user.has_perm, sufficient(verb, model)))
 
 
 def permitted(user: Any, verb: str, model: type[M]) -> QuerySet[M]:
@@ -41,9 +41,19 @@ def permitted(user: Any, verb: str, model: type[M]) -> QuerySet[M]:
     if not is_staff(user):
         return rows.none()
     granted: QuerySet[M] = get_objects_for_user(
-        user, _sufficient(verb, model), rows, any_perm=True, accept_global_perms=False
+        user, sufficient(verb, model), rows, any_perm=True, accept_global_perms=False
     )
     return granted
+
+
+def rights_on_rows(user: Any) -> set[str]:
+    """The permissions that this user has on at least one single row."""
+    if not is_staff(user):
+        return set()
+    names = ("content_type__app_label", "permission__codename")
+    own = UserObjectPermission.objects.filter(user=user).values_list(*names)
+    teams = GroupObjectPermission.objects.filter(group__user=user).values_list(*names)
+    return {f"{app}.{codename}" for app, codename in own.union(teams)}
 
 
 def may(user: Any, verb: str, row: Model) -> bool:
@@ -104,5 +114,5 @@ def forget_rights_on(row: Model) -> None:
         table.objects.filter(content_type=kind, object_pk=str(row.pk)).delete()
 
 
-def _sufficient(verb: str, model: type[Model]) -> list[str]:
+def sufficient(verb: str, model: type[Model]) -> list[str]:
     return [permission(each, model) for each in (verbs(model) if verb == "view" else [verb])]

@@ -12,7 +12,7 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.html import format_html
 
-from policies.staff import may_all, permitted
+from policies.staff import may_all, rights_on_rows, sufficient
 
 # A page or a button that belongs to one row.
 RowView: TypeAlias = Callable[[HttpRequest, Any], HttpResponse]
@@ -24,7 +24,12 @@ def staff_of(request: HttpRequest) -> User:
 
 
 def may_any(user: Any, verb: str, model: type[Model]) -> bool:
-    return may_all(user, verb, model) or permitted(user, verb, model).exists()
+    """The menu asks dozens of times a page, so a request's user remembers, as with has_perm."""
+    if may_all(user, verb, model):
+        return True
+    if not hasattr(user, "rights_on_rows"):
+        user.rights_on_rows = rights_on_rows(user)
+    return not user.rights_on_rows.isdisjoint(sufficient(verb, model))
 
 
 def require(right: bool) -> None:

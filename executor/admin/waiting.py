@@ -15,10 +15,10 @@ from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
 
 from executor import snapshot
+from executor.admin.pages import may_any
 from executor.durable import approvals, resolving
 from executor.durable.approvals import MOST_REASON_CHARACTERS, NotYours, TooLate
 from executor.models import Approval, DurableCall, UnknownWrite
-from policies import staff
 from reach_core.jsontext import Json, dumps
 from reach_core.words import shorten
 from registry.models import Tool
@@ -105,7 +105,7 @@ class ApprovalAdmin(_Queue):
     template = "staff/approval.html"
 
     def has_module_permission(self, request: Any) -> bool:
-        return _has_on_some_tool(request.user, "approve")
+        return may_any(request.user, "approve", Tool)
 
     def waiting(self, user: User) -> QuerySet[DurableCall]:
         return approvals.waiting_for(user)
@@ -129,7 +129,7 @@ class UnknownWriteAdmin(_Queue):
 
     def has_module_permission(self, request: Any) -> bool:
         user = request.user
-        return user.has_perm("executor.resolve_call") or _has_on_some_tool(user, "change")
+        return user.has_perm("executor.resolve_call") or may_any(user, "change", Tool)
 
     def waiting(self, user: User) -> QuerySet[DurableCall]:
         return resolving.unknown_for(user)
@@ -140,10 +140,6 @@ class UnknownWriteAdmin(_Queue):
 
     def facts(self, row: DurableCall, user: User) -> dict[str, Any]:
         return {}
-
-
-def _has_on_some_tool(user: User, verb: str) -> bool:
-    return staff.may_all(user, verb, Tool) or staff.permitted(user, verb, Tool).exists()
 
 
 def _exactly(arguments: Json) -> str:
