@@ -53,7 +53,6 @@ class SectionAdmin(ModelAdmin):  # type: ignore[misc]
     list_display: tuple[Any, ...] = ("name", "updated_at")
     search_fields: tuple[str, ...] = ("name",)
     list_per_page = 50
-    show_full_result_count = False
     actions = None
 
     @property
@@ -114,6 +113,10 @@ class SectionAdmin(ModelAdmin):  # type: ignore[misc]
         if "%00" in request.get_full_path():
             raise BadRequest("Postgres cannot look for a NUL.")
         return super().changelist_view(request, *args, **kwargs)
+
+    def lookup_allowed(self, lookup: str, *args: Any, **kwargs: Any) -> bool:
+        """Django lets an address filter by any column."""
+        return "sealed_secrets" not in lookup and super().lookup_allowed(lookup, *args, **kwargs)
 
     def changeform_view(
         self, request: HttpRequest, object_id: str | None = None, *args: Any, **kwargs: Any

@@ -86,6 +86,7 @@ def test_a_secret_is_in_no_page_and_a_blank_keeps_it(admin):
     assert row_of("credentials", name).secrets() == {("token",): SECRET}
     listed = admin.get("/admin/registry/credential/", q=name)
     assert name in listed.text
+    assert admin.get("/admin/registry/credential/", sealed_secrets__startswith="g").status == 400
     assert not [page.url for page in (refused, saved, changed, listed) if SECRET in page.html]
 
 

@@ -57,7 +57,7 @@ class Editor {
       return button;
     });
     const hint = element("span", "", settings.dataset.hint);
-    return element("div", "c-row f-help", hint, element("span", "c-push"), ...buttons);
+    return element("div", "f-tools f-help", hint, ...buttons);
   }
 
   // Only the lines that changed are drawn again, so that a long schema stays quick.
