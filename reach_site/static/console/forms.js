@@ -35,7 +35,8 @@ function showFirstError() {
 async function suggest(input) {
   const query = new URLSearchParams({ q: input.value });
   const { names } = await fetch(`${input.dataset.suggest}?${query}`).then((got) => got.json()).catch(() => ({ names: [] }));
-  input.list.replaceChildren(...names.map((name) => new Option(name)));
+  // Answers can arrive out of order.
+  if (input.value === query.get("q")) input.list.replaceChildren(...names.map((name) => new Option(name)));
 }
 
 function copy(button) {
@@ -65,7 +66,8 @@ document.addEventListener("click", ({ target }) => {
 for (const input of document.querySelectorAll("[data-suggest]")) {
   input.after(Object.assign(document.createElement("datalist"), { id: `${input.id}_list` }));
   input.setAttribute("list", `${input.id}_list`);
-  for (const moment of ["focus", "input"]) input.addEventListener(moment, () => suggest(input));
+  input.addEventListener("input", () => suggest(input));
+  suggest(input);
 }
 
 addEditors(document);
