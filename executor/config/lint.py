@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 
 from executor.config.plans import Plan
@@ -21,7 +21,8 @@ from registry import models
 from registry.tools import Tool
 
 MOST_NOTES = 50
-MOST_TOOLS_EXAMINED = 200
+# For each rule: of its tools, and of the filters that it could clash with.
+MOST_EXAMINED = 200
 STRING_LITERAL = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 ARGUMENT = re.compile(
     rf"""{STRING_LITERAL}|(?P<harmless>\b(?:has|size)\(\s*)?\bargs"""
@@ -58,37 +59,50 @@ def policy_notes(config: Snapshot, policy: Policy) -> list[Problem]:
 class Linter:
     def __init__(self, config: Snapshot) -> None:
         self.config = config
+        self._named = cache(self._find)
+        self._covered = cache(self._find_covered)
 
     def notes(self, policy: Policy) -> Iterator[Problem]:
+        rivals = [
+            rule
+            for rule in self.config.rulebook.binding(
+                policy.rules[0].principals if policy.rules else ()
+            )
+            if rule.field_filter and rule.enforced
+        ]
         for position, rule in enumerate(policy.rules):
             at: Path = ("policies", policy.name, "permissions", position)
-            found = {pattern: self._named(pattern) for pattern in rule.resources}
-            for pattern, targets in found.items():
-                if not targets and pattern != "*":
+            for pattern in rule.resources:
+                if not self._named(pattern) and pattern != "*":
                     message = f"{pattern!r} matches no tool.{self._nearest(pattern)}"
                     yield Problem((*at, "resource"), message)
-            named = [target for targets in found.values() for target in targets]
-            covered = [target for target in named if target.action in rule.actions]
-            if named and not covered:
+            first = next((each for p in rule.resources for each in self._named(p)), None)
+            covered = self._covered(rule.resources, rule.actions)
+            if first and not covered:
                 message = (
                     f"It covers only {' and '.join(sorted(rule.actions))}, so it matches no tool: "
-                    f"the action of {named[0].names[0]} is {named[0].action}."
+                    f"the action of {first.names[0]} is {first.action}."
                 )
                 yield Problem((*at, "action"), message)
-            tools = [each for each in covered[:MOST_TOOLS_EXAMINED] if isinstance(each, Tool)]
+            tools = [each for each in covered if isinstance(each, Tool)]
             yield from (Problem((*at, "when"), note) for note in _of_condition(rule, tools))
-            yield from (Problem((*at, "field_filter"), n) for n in self._of_filter(rule, tools))
+            if note := self._of_filter(rule, tools, rivals):
+                yield Problem((*at, "field_filter"), note)
 
-    def _named(self, pattern: str) -> list[Target]:
+    def _find_covered(self, patterns: tuple[str, ...], actions: frozenset[str]) -> list[Target]:
+        named = (target for pattern in patterns for target in self._named(pattern))
+        return list(islice((each for each in named if each.action in actions), MOST_EXAMINED))
+
+    def _find(self, pattern: str) -> list[Target]:
         if "*" not in pattern:
             return self._by_name.get(pattern, [])
-        # Sorted, the names that share the pattern's fixed start are side by side.
-        start, found = pattern.partition("*")[0], []
-        for position in range(bisect_left(self._names, start), len(self._names)):
-            if not (name := self._names[position]).startswith(start):
-                break
-            found += self._by_name[name] if matches(pattern, name) else []
-        return found
+        # Sorted, the names that share a fixed start are side by side. Backwards, so are ends.
+        start, end = pattern.partition("*")[0], pattern.rpartition("*")[2]
+        if len(start) >= len(end):
+            names = _starting_with(start, self._names)
+        else:
+            names = [name[::-1] for name in _starting_with(end[::-1], self._names_backwards)]
+        return [each for name in names if matches(pattern, name) for each in self._by_name[name]]
 
     def _nearest(self, pattern: str) -> str:
         for prefix in self._prefixes:
@@ -96,26 +110,29 @@ class Linter:
                 return f" Did you mean {prefix + pattern!r}?"
         return did_you_mean(pattern, self._names)
 
-    def _of_filter(self, rule: Rule, tools: list[Tool]) -> Iterator[str]:
+    def _of_filter(self, rule: Rule, tools: list[Tool], rivals: list[Rule]) -> str:
+        """`rivals` are the same principals' rules that have a filter."""
         fields = rule.field_filter
         if fields is None or not rule.allowed:
-            return
+            return ""
         if not fields:
-            yield "This filter keeps nothing."
-            return
+            return "This filter keeps nothing."
+        paths = [field.split(".") for field in fields]
         for tool in tools:
-            schema = tool.row.document().get("output_schema")
-            if all(_schema_at(schema, field.split(".")) is False for field in fields):
-                yield f"This filter keeps nothing of {tool.tool_id}, by its output_schema."
-                return
-            for other in self.config.rulebook.naming(rule.principals, tool.names):
-                applies = other.field_filter and tool.action in other.actions and other.enforced
-                if applies and not common_fields(fields, other.field_filter):
-                    yield (
-                        f"Filters intersect, so with rule {other.name} this one keeps nothing "
-                        f"of {tool.tool_id}."
-                    )
-                    return
+            schema = tool.spec.output_schema
+            if schema and all(_schema_at(schema, path) is False for path in paths):
+                return f"This filter keeps nothing of {tool.tool_id}, by its output_schema."
+        own = set(tools)
+        for other in rivals[:MOST_EXAMINED]:
+            if other.field_filter == fields:
+                continue
+            shared = own.intersection(self._covered(other.resources, other.actions))
+            if shared and not common_fields(fields, other.field_filter):
+                return (
+                    f"Filters intersect, so with rule {other.name} this one keeps nothing of "
+                    f"{min(tool.tool_id for tool in shared)}."
+                )
+        return ""
 
     @cached_property
     def _by_name(self) -> dict[str, list[Target]]:
@@ -130,9 +147,17 @@ class Linter:
         return sorted(self._by_name)
 
     @cached_property
+    def _names_backwards(self) -> list[str]:
+        return sorted(name[::-1] for name in self._by_name)
+
+    @cached_property
     def _prefixes(self) -> list[str]:
         """Such as crm:// and tag:."""
         return sorted({found[0] for name in self._names if (found := PREFIX.match(name))})
+
+
+def _starting_with(start: str, ordered: list[str]) -> list[str]:
+    return ordered[bisect_left(ordered, start) : bisect_left(ordered, start + "\U0010ffff")]
 
 
 def _of_condition(rule: Rule, tools: list[Tool]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Whether the author may make a plan's changes. The admin and the API both end up here."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from django.contrib.auth.models import User
 
@@ -39,7 +39,10 @@ def check_rights(plan: Plan) -> Iterable[Problem]:
 class _Judge:
     def __init__(self, plan: Plan, user: User) -> None:
         self.plan, self.user = plan, user
-        self._answers: dict[tuple[str, type[Configured], str], bool] = {}
+        # An import asks the same for each of its tools.
+        self._may = cache(self._has_right)
+        self._may_send = cache(self._has_right_to_send)
+        self._connector_addresses = cache(self._addresses_of_connector)
 
     def rows(self) -> Iterator[Problem]:
         for change in filter(_was_edited, self.plan.changes):
@@ -140,7 +143,7 @@ class _Judge:
                 return "Only a superuser can set what runs or is read on the gateway's host."
         return ""
 
-    def _may_send(self, credential: str, addresses: Addresses) -> bool:
+    def _has_right_to_send(self, credential: str, addresses: Addresses) -> bool:
         """Whoever may use every connector may also use a credential where it already goes."""
         return self._may("use", models.Credential, credential) or (
             staff.may_all(self.user, "use", models.Connector)
@@ -155,7 +158,7 @@ class _Judge:
                 if found and Holding("credential", ("auth",), credential) in found.holdings:
                     yield found.addresses
 
-    def _connector_addresses(self, name: str) -> Addresses | None:
+    def _addresses_of_connector(self, name: str) -> Addresses | None:
         found = exposure(self.plan.after, self.plan.after.backends.connectors[name])
         return found.addresses if found else None
 
@@ -168,15 +171,12 @@ class _Judge:
             for path in change.entered
         }
 
-    def _may(self, verb: str, model: type[Configured], name: str) -> bool:
-        """A row that this plan creates is its author's."""
-        if (verb, model, name) not in self._answers:
-            row = self.plan.before.rows[model].get(name)
-            is_new = verb != "add" and row is None and name in self.plan.after.rows[model]
-            self._answers[verb, model, name] = is_new or (
-                staff.may(self.user, verb, row) if row else staff.may_all(self.user, verb, model)
-            )
-        return self._answers[verb, model, name]
+    def _has_right(self, verb: str, model: type[Configured], name: str) -> bool:
+        if row := self.plan.before.rows[model].get(name):
+            return staff.may(self.user, verb, row)
+        # A row that this plan creates is its author's.
+        is_own = verb != "add" and name in self.plan.after.rows[model]
+        return is_own or staff.may_all(self.user, verb, model)
 
 
 def _was_edited(change: Change) -> bool:
