@@ -180,6 +180,9 @@ class _Replay:
             uses = expression(rule.when).uses if rule.when else {}
             if "args" in uses and details.get("arguments_masked"):
                 yield from _masked_among(uses["args"], details["arguments"])
+            # A model's round is recorded without what was asked.
+            if "arguments" not in details:
+                yield from uses.keys() & {"args", "session"}
             if "session" in uses and details.get("session", {}).get("masked"):
                 yield "session.context"
 

@@ -50,7 +50,7 @@ GRANTS = {
     "audits_tools": Grant(_("Audits these tools' calls"), Tool, ("audit",)),
     "approves_tools": Grant(_("Approves these tools' calls"), Tool, ("approve",)),
     "edits_connectors": Grant(_("Edits these connectors"), Connector, EDIT),
-    "uses_connectors": Grant(_("Makes tools on these connectors"), Connector, ("use",)),
+    "uses_connectors": Grant(_("Uses these connectors"), Connector, ("use",)),
     "edits_credentials": Grant(_("Edits these credentials"), Credential, EDIT),
     "uses_credentials": Grant(_("Sends these credentials to any address"), Credential, ("use",)),
     "edits_models": Grant(_("Edits these models"), LanguageModel, EDIT),

@@ -101,11 +101,11 @@ def test_a_cancelled_call_cannot_be_approved(refund, approver):
 
 def test_it_outlives_its_session_and_its_own_user_cannot_give_it(gateway, ops, approver, backend):
     own = Manager.of(gateway, superuser=True)
-    user, tool = own.user.username.upper(), ops.tool(backend.transport(), timeout_seconds=0.9)
+    user, tool = own.user.username.upper(), ops.tool(backend.transport())
     grant = {"name": user, "principals": f"user:{user}", "permissions": {"resource": tool}}
     ops.apply(policies=[grant])
     agent = ops.agent({"resource": tool, "approval": True}, acts_for="*")
-    session = agent.session(user=user, ttl_seconds=1.5)
+    session = agent.session(user=user, ttl_seconds=2.5)
     reply = session.call(tool)
     eventually(lambda: session.follow(reply, 0).http_status == 401)
 

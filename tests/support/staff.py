@@ -18,9 +18,9 @@ def team(*rights, on_objects=()):
     group.permissions.set(Permission.objects.filter(codename__in=rights))
     for permission, row in on_objects:
         assign_perm(permission, group, row)
-    # Other tests leave grants of every tool, which would make each new one a change of policy.
-    for policy in Policy.objects.filter(spec__contains='"*"'):
-        if any("*" in rule.resources for rule in policy.rules):
+    # Other tests leave rules that would make each new tool or group a change of policy.
+    for policy in Policy.objects.filter(spec__regex=r'"resource":\[[^]]*"\*"|groups'):
+        if any("*" in rule.resources or "groups" in (rule.when or "") for rule in policy.rules):
             assign_perm("change_policy", group, policy)
     return group.name
 

@@ -7,6 +7,7 @@ from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet
 from django.http import HttpResponse
 from rest_framework.request import Request
 
+from audit import exporting
 from audit.access import scope_of, visible_records
 from audit.models import Record
 from executor import records
@@ -129,9 +130,7 @@ def _open_calls(user: User) -> QuerySet[DurableCall]:
 
 def _shown(row: Record | DurableCall) -> Document:
     if isinstance(row, Record):
-        columns = ("seq", "kind", "at", "call_id", "trace_id", "parent_id", "agent", "user")
-        ending = ("tool_id", "status", "error_code", "duration_ms")
-        return row.details | {name: getattr(row, name) for name in (*columns, *ending)}
+        return exporting.document(row)
     standing = row.standing()
     call = standing.call
     return {
