@@ -10,8 +10,8 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from audit.access import visible_records
-from audit.masking import MASK
 from audit.models import Record
+from audit.sensitive_text import MASK
 from executor import access
 from executor.config.plans import Plan
 from executor.errors import Refusal
