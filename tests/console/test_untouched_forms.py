@@ -108,7 +108,9 @@ def test_values_that_a_browser_would_alter_survive_an_edit_of_another_field(admi
 
 
 def test_a_filter_that_keeps_nothing_is_not_taken_for_no_filter(admin, ops):
-    agent = ops.agent({"resource": unique(), "field_filter": [], "window": {}})
+    agent = ops.agent({"resource": unique(), "field_filter": [], "window": {}}, groups=[])
+    assert admin.open("agents", agent.name).values["groups"] == [""]
+    assert_survives(admin, "agents", agent.name)
     page = admin.open("policies", agent.name)
     assert page.values["permissions.0.field_filter"] == ["[]"]
     page.submit({"permissions.0.rate_limit": "5/s"})

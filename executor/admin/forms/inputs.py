@@ -65,7 +65,8 @@ class Lines(Text):
 
     def show(self, value: Json) -> str:
         items = value if isinstance(value, list) else [value]
-        return "\n".join(map(as_text, items)) or EMPTY_LIST
+        # Where the default is empty too, a blank says it better.
+        return "\n".join(map(as_text, items)) or ("" if self.slot.default == [] else EMPTY_LIST)
 
     def parse(self, text: str) -> Json:
         lines = [line.strip() for line in text.split("\n") if line.strip()]
