@@ -130,6 +130,8 @@ def _build(
             raise BadArguments(f"The {name} header cannot hold a line break or control character.")
         if not HEADER_NAME.fullmatch(name) or name.lower() in FRAMING_HEADERS:
             raise BadArguments(f"{name!r} cannot be sent as a header.")
+        if name.lower() == "cookie" and "cookie" in sent:
+            value = f"{sent['cookie']}; {value}"
         sent[name.lower()] = value.strip()
     if body is not None or method in ("POST", "PUT", "PATCH"):
         sent["content-length"] = str(len(body or b""))
