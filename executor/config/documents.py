@@ -7,6 +7,7 @@ from executor.config.sections import SECTIONS, Section
 from executor.snapshot import Snapshot
 from reach_core.jsontext import Document, Json, as_text, well_formed
 from reach_core.specs import Invalid, Path, Problem, unknown_key
+from reach_core.words import nearest
 
 
 def entries(document: Json) -> Iterator[tuple[Section, str, Document, Path]]:
@@ -40,6 +41,8 @@ def add(edits: Edits, section: Section, name: str, entry: Document, place: Path)
 def name_of(section: Section, entry: Document, place: Path = ()) -> str:
     key = section.name_key or "name"
     name = entry.get(key)
+    if key not in entry and (misspelt := nearest(key, map(str, entry), cutoff=0.75)):
+        raise Invalid.at((*place, misspelt[0]), unknown_key(misspelt[0], [key]))
     if not isinstance(name, str | int) or isinstance(name, bool) or name == "":
         raise Invalid.at((*place, key), "This is required, and must be text.")
     return well_formed(as_text(name))

@@ -15,8 +15,7 @@ def openapi_catalogue(order: ImportOrder, source: sources.Source | str) -> Catal
     connection, config = authorised_connection(order), snapshot.current()
     assert isinstance(connection, HttpConnection)
     if isinstance(source, str):
-        on_the_api = sources.origin(source) == sources.origin(connection.base_url or "")
-        source = sources.from_url(source, connection.tls if on_the_api else None)
+        source = sources.from_url(source, connection)
     stored = config.backends.connectors.get(order.connector)
     own_urls = (
         tool.row.document()["transport"].get("base_url")

@@ -42,7 +42,9 @@ def apply(name, tmp_path, monkeypatch):
         files = [tmp_path / f"{letter}.yaml" for letter, _ in zip("abc", texts, strict=False)]
         for file, text in zip(files, texts, strict=True):
             file.write_bytes(text.replace("NAME", name).encode(encoding))
-        call_command("apply", *(file.name for file in files), stdout=(out := io.StringIO()), **options)
+        call_command(
+            "apply", *(file.name for file in files), stdout=(out := io.StringIO()), **options
+        )
         return out.getvalue().replace(name, "NAME")
 
     return run
@@ -60,7 +62,10 @@ def test_apply_prints_what_changes_and_twice_changes_nothing(gateway, apply, nam
     assert apply(FILE) == "No changes.\n"
     assert len(gateway.records(kind="config", tool_id=name)) == 1
     changed = apply(FILE.replace("one order", "an order").replace("a-secret", "another"))
-    assert changed.splitlines()[:2] == ["update credentials.NAME (secret)", "update tools.NAME (description)"]
+    assert changed.splitlines()[:2] == [
+        "update credentials.NAME (secret)",
+        "update tools.NAME (description)",
+    ]
 
 
 def test_a_dry_run_shows_the_changes_and_saves_none(apply, name):
@@ -80,17 +85,53 @@ def test_a_mistake_in_the_last_file_leaves_nothing_of_the_first(apply, name):
     ("right", "wrong", "told"),
     [
         ("tools:", "tool:", "a.yaml:8: tool: Unknown key. The nearest valid key is 'tools'."),
-        ("base_url", "baseurl", "a.yaml:6: connectors.NAME.baseurl: Unknown key. The nearest valid key is 'base_url'."),
-        ("  path:", "  pth:", "a.yaml:17: tools.NAME.transport.pth: Unknown key. The nearest valid key is 'path'."),
-        ("- tool_id", "- toolid", "a.yaml:9: tools[0].toolid: Unknown key. The nearest valid key is 'tool_id'."),
-        ("{type: string}", "{type: string, maxLenght: 9}", "a.yaml:14: tools.NAME.input_schema.properties.order_no.maxLenght: Unknown key. The nearest valid key is 'maxLength'."),
+        (
+            "base_url",
+            "baseurl",
+            "a.yaml:6: connectors.NAME.baseurl: Unknown key. The nearest valid key is 'base_url'.",
+        ),
+        (
+            "  path:",
+            "  pth:",
+            "a.yaml:17: tools.NAME.transport.pth: Unknown key. The nearest valid key is 'path'.",
+        ),
+        (
+            "- tool_id",
+            "- toolid",
+            "a.yaml:9: tools[0].toolid: Unknown key. The nearest valid key is 'tool_id'.",
+        ),
+        (
+            "{type: string}",
+            "{type: string, maxLenght: 9}",
+            "a.yaml:14: tools.NAME.input_schema.properties.order_no.maxLenght: Unknown key. The nearest valid key is 'maxLength'.",
+        ),
         ("{type: string}", "{type: strng}", "Unknown type 'strng'. Did you mean 'string'?"),
-        ("{type: string}", "{minimum: few}", "a.yaml:14: tools.NAME.input_schema.properties.order_no.minimum: Not valid"),
+        (
+            "{type: string}",
+            "{minimum: few}",
+            "a.yaml:14: tools.NAME.input_schema.properties.order_no.minimum: Not valid",
+        ),
         ("{type: string}", "{$ref: '#/$defs/gone'}", "tools.NAME.input_schema: Not valid"),
-        ("/{order_no}", "/{order_num}", "needs 'order_num', which is not in input_schema. Did you mean 'order_no'?"),
-        ("auth: NAME", "auth: absent-one", "To add it:\ncredentials:\n  absent-one: {type: api_token, token_env: ABSENT_ONE_TOKEN}"),
-        ("token: a-secret-value", "token_env: REACH_SECRET_KEY", "one of the gateway's own settings"),
-        ("    auth: NAME", "    auth: NAME\n    auth: NAME", "line 8, column 5: the key 'auth' appears twice"),
+        (
+            "/{order_no}",
+            "/{order_num}",
+            "needs 'order_num', which is not in input_schema. Did you mean 'order_no'?",
+        ),
+        (
+            "auth: NAME",
+            "auth: absent-one",
+            "To add it:\ncredentials:\n  absent-one: {type: api_token, token_env: ABSENT_ONE_TOKEN}",
+        ),
+        (
+            "token: a-secret-value",
+            "token_env: REACH_SECRET_KEY",
+            "one of the gateway's own settings",
+        ),
+        (
+            "    auth: NAME",
+            "    auth: NAME\n    auth: NAME",
+            "line 8, column 5: the key 'auth' appears twice",
+        ),
         ("    type: http", "\ttype: http", "a.yaml: line 5"),
     ],
 )
@@ -116,7 +157,9 @@ def test_an_entry_in_two_files_or_a_key_twice_in_json_is_refused(apply):
         apply('{"tools": [], "tools": []}')
 
 
-def test_a_file_that_is_one_tool_alone_is_accepted_and_a_post_is_said_to_write(ops, apply, name, backend):
+def test_a_file_that_is_one_tool_alone_is_accepted_and_a_post_is_said_to_write(
+    ops, apply, name, backend
+):
     transport = backend.transport("/orders", method="post")
 
     printed = apply(json.dumps({"tool_id": "NAME", "transport": transport}))
@@ -134,7 +177,14 @@ def test_a_file_saved_on_windows_is_the_same_configuration(apply, encoding):
 
 
 def test_unquoted_values_reach_the_backend_as_they_were_written(ops, apply, name, backend):
-    written = {"day": "2031-03-09", "on": "on", "land": "NO", "at": "09:00", "code": "007", "v": "1.10"}
+    written = {
+        "day": "2031-03-09",
+        "on": "on",
+        "land": "NO",
+        "at": "09:00",
+        "code": "007",
+        "v": "1.10",
+    }
     headers = "".join(f"        {key}: {text}\n" for key, text in written.items())
     apply(FILE.replace("http://127.0.0.1:9", backend.url) + f"      headers:\n{headers}")
 

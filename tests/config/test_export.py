@@ -35,7 +35,9 @@ def test_an_export_holds_no_secret_and_applies_unchanged(alone, backend):
     tool = {
         "tool_id": "kept",
         "description": "NO\n  09:00 订单\x00",
-        "input_schema": {"properties": {"z": {"maximum": 10**30}, "a": {"enum": ["on", "1e3", 1.5]}}},
+        "input_schema": {
+            "properties": {"z": {"maximum": 10**30}, "a": {"enum": ["on", "1e3", 1.5]}}
+        },
         "transport": backend.transport(auth="named"),
     }
     alone.apply(
@@ -44,7 +46,9 @@ def test_an_export_holds_no_secret_and_applies_unchanged(alone, backend):
             "connectors": {"inline": {"type": "http", "auth": inline, "tls": tls}},
             "tools": [tool],
             "agents": [{"name": "reader"}],
-            "policies": [{"name": "p", "principals": "agent:reader", "permissions": [{"resource": "kept"}]}],
+            "policies": [
+                {"name": "p", "principals": "agent:reader", "permissions": [{"resource": "kept"}]}
+            ],
         }
     )
 
@@ -60,7 +64,9 @@ def test_an_export_holds_no_secret_and_applies_unchanged(alone, backend):
 def test_prune_deletes_only_in_the_sections_given_and_nothing_that_is_in_use(alone, backend):
     token = {"type": "api_token", "token": "a-secret"}
     tools = [{"tool_id": name, "transport": backend.transport(auth="used")} for name in ("a", "b")]
-    alone.apply({"credentials": {"used": token}, "users": [{"id": "u1"}, {"id": "u2"}], "tools": tools})
+    alone.apply(
+        {"credentials": {"used": token}, "users": [{"id": "u1"}, {"id": "u2"}], "tools": tools}
+    )
 
     pruned = alone.run("apply", "-", "--prune", stdin=json.dumps({"users": [{"id": "u1"}]}))
     refused = alone.run("apply", "-", "--prune", stdin="credentials: {}", check=False)
@@ -71,9 +77,15 @@ def test_prune_deletes_only_in_the_sections_given_and_nothing_that_is_in_use(alo
     assert "Nothing was changed" in refused.stderr and "There is no credential" in refused.stderr
 
 
-TEXTS = st.text() | st.sampled_from(["007", "1.10", "1e3", "+1", ".5", "on", "null", "~", "<<", "0x1"])
+TEXTS = st.text() | st.sampled_from(
+    ["007", "1.10", "1e3", "+1", ".5", "on", "null", "~", "<<", "0x1"]
+)
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | TEXTS,
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | TEXTS,
     lambda inner: st.lists(inner) | st.dictionaries(TEXTS, inner),
 )
 

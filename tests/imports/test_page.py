@@ -86,7 +86,9 @@ def test_the_page_reads_no_file_of_the_host(api, operator):
 
     for url in (str(file), file.as_uri()):
         assert "Give a URL that" in operator.post(PAGE, {"connector": api.name, "url": url}).text
-    upload = operator.http.post(PAGE, data={"connector": api.name}, files={"description": referring})
+    upload = operator.http.post(
+        PAGE, data={"connector": api.name}, files={"description": referring}
+    )
     assert "an upload cannot refer to other documents" in upload.text
 
 
@@ -116,7 +118,9 @@ def test_a_connectors_credential_is_not_sent_to_an_address_of_the_authors(api, o
     ("kind", "make_server", "address", "tool"),
     [("mcp", HttpWiki, "url", "whoami"), ("grpc", GrpcServer, "target", "Orders_Act")],
 )
-def test_a_live_server_is_imported_through_the_same_page(api, operator, kind, make_server, address, tool):
+def test_a_live_server_is_imported_through_the_same_page(
+    api, operator, kind, make_server, address, tool
+):
     server = make_server()
     try:
         source = {"connector": api.name, "address": getattr(server, address)}
@@ -130,7 +134,11 @@ def test_a_live_server_is_imported_through_the_same_page(api, operator, kind, ma
 @pytest.mark.parametrize("kind", ["openapi", "mcp", "grpc"])
 @pytest.mark.parametrize("text", ["", "http://[", "http://127.0.0.1:99999/ \x7f"])
 def test_a_bad_address_gets_a_message(api, operator, kind, text):
-    page = operator.post(f"{PAGE}?kind={kind}", {"connector": api.name, "address": "", "url": text} | ({} if kind == "openapi" else {"address": text}))
+    page = operator.post(
+        f"{PAGE}?kind={kind}",
+        {"connector": api.name, "address": "", "url": text}
+        | ({} if kind == "openapi" else {"address": text}),
+    )
 
     assert 'role="alert"' in page.html
     assert api.connector is None

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from registry.connectors.errors import ConnectorError
-from registry.credentials import TlsSpec
+from registry.connectors.http.settings import HttpConnection
 from registry.importers.base import ImportFailed
 from registry.outbound import HttpClient
 
@@ -42,13 +42,14 @@ def origin(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.removesuffix(default_port)}"
 
 
-def from_url(url: str, tls: TlsSpec | None = None) -> Source:
-    """No credential is sent: a description often lives elsewhere than its API."""
+def from_url(url: str, connection: HttpConnection) -> Source:
+    """No credential is sent: what comes back is stored and shown, and could echo it."""
     deadline = time.time() + FETCH_SECONDS
 
     def read(address: str) -> bytes:
         if origin(address) != origin(url):
             raise ImportFailed("it is on another origin than the description")
+        tls = connection.tls if origin(url) == origin(connection.base_url or "") else None
         try:
             with (
                 closing(HttpClient(tls=tls, max_bytes=MOST_BYTES)) as client,

@@ -31,7 +31,9 @@ def test_any_kind_of_reply_is_a_success(tool, backend, answer, data):
 
 def test_the_backends_reason_is_shown_bounded_unless_a_filter_applies(ops, tool, backend):
     reason = {"problems": [{"field": "qty", "why": "at most 50"}]}
-    call = tool(backend.transport("/", Answer(reason, 422), Answer(reason, 422), Answer("x" * 50_000, 422)))
+    call = tool(
+        backend.transport("/", Answer(reason, 422), Answer(reason, 422), Answer("x" * 50_000, 422))
+    )
     filtered = ops.agent({"resource": call.tool_id, "field_filter": ["status"]})
 
     assert call()["error"]["details"] == reason

@@ -14,7 +14,11 @@ CREDENTIALS = [
     ({"token": SECRET, "prefix": "Token"}, "Authorization", f"Token {SECRET}"),
     ({"token": SECRET, "header": "PRIVATE-TOKEN", "prefix": ""}, "Private-Token", SECRET),
     ({"token_env": "TEST_BACKEND_TOKEN", "header": "X-Key"}, "X-Key", "token-from-the-environment"),
-    ({"type": "basic_auth", "username": "bot", "password": SECRET}, "Authorization", f"Basic {BASIC}"),
+    (
+        {"type": "basic_auth", "username": "bot", "password": SECRET},
+        "Authorization",
+        f"Basic {BASIC}",
+    ),
 ]
 
 
@@ -46,7 +50,9 @@ def test_other_arguments_go_in_the_query_or_a_json_body_by_method(tool, backend)
 
 
 @pytest.mark.parametrize(("credential", "header", "value"), CREDENTIALS)
-def test_a_credential_is_sent_and_never_comes_back(gateway, tool, backend, credential, header, value):
+def test_a_credential_is_sent_and_never_comes_back(
+    gateway, tool, backend, credential, header, value
+):
     reply = tool(backend.transport("/", echo, auth={"type": "api_token"} | credential))()
 
     assert backend.received[0].headers.get_all(header) == [value]
@@ -113,7 +119,11 @@ def test_an_objects_keys_cannot_stand_in_for_an_injected_or_fixed_value(tool, ba
 
 
 def test_text_stays_text_in_headers_cookies_and_parts(tool, backend):
-    parameters = {"note": {"in": "header"}, "who": {"in": "cookie"}, "doc": {"in": "body", "file": True}}
+    parameters = {
+        "note": {"in": "header"},
+        "who": {"in": "cookie"},
+        "doc": {"in": "body", "file": True},
+    }
     auth = {"type": "api_token", "token": SECRET, "header": "Cookie", "prefix": "sid="}
     transport = backend.transport(method="POST", content_type="multipart/form-data", auth=auth)
     call = tool(transport | {"parameters": parameters})

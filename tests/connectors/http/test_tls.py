@@ -33,7 +33,10 @@ def test_a_client_certificate_opens_a_backend_that_asks_for_one(gateway, tool, s
 
     assert call().outcome == (200, "success")
     for other in ({}, OTHERS.issue()):
-        assert tool(backend.transport(tls={"ca": OURS.pem, **other}, max_retries=0))().http_status == 502
+        assert (
+            tool(backend.transport(tls={"ca": OURS.pem, **other}, max_retries=0))().http_status
+            == 502
+        )
     assert len(backend.received) == 1
     [row] = gateway.sql("SELECT * FROM registry_tool WHERE name = %s", call.tool_id)
     assert identity["key"].splitlines()[1] not in str(row)
