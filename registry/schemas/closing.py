@@ -27,6 +27,8 @@ def without(schema: Document, names: Collection[str]) -> Document:
             part.get("properties", {}).pop(name, None)
         if "required" in part:
             part["required"] = [name for name in part["required"] if name not in names]
+        for needed in part.get("dependentRequired", {}).values():
+            needed[:] = [name for name in needed if name not in names]
     return root
 
 

@@ -6,6 +6,7 @@ from django.core.management import CommandError, call_command
 
 from executor import snapshot
 from tests.support.ops import unique
+from tests.support.waiting import eventually
 
 FILE = """\
 credentials:
@@ -60,7 +61,7 @@ def test_apply_prints_what_changes_and_twice_changes_nothing(gateway, apply, nam
 
     assert first[:3] == ["create credentials.NAME", "create connectors.NAME", "create tools.NAME"]
     assert apply(FILE) == "No changes.\n"
-    assert len(gateway.records(kind="config", tool_id=name)) == 1
+    assert len(eventually(lambda: gateway.records(kind="config", tool_id=name))) == 1
     changed = apply(FILE.replace("one order", "an order").replace("a-secret", "another"))
     assert changed.splitlines()[:2] == [
         "update credentials.NAME (secret)",
@@ -103,7 +104,8 @@ def test_a_mistake_in_the_last_file_leaves_nothing_of_the_first(apply, name):
         (
             "{type: string}",
             "{type: string, maxLenght: 9}",
-            "a.yaml:14: tools.NAME.input_schema.properties.order_no.maxLenght: Unknown key. The nearest valid key is 'maxLength'.",
+            "a.yaml:14: tools.NAME.input_schema.properties.order_no.maxLenght: "
+            "Unknown key. The nearest valid key is 'maxLength'.",
         ),
         ("{type: string}", "{type: strng}", "Unknown type 'strng'. Did you mean 'string'?"),
         (
@@ -120,7 +122,8 @@ def test_a_mistake_in_the_last_file_leaves_nothing_of_the_first(apply, name):
         (
             "auth: NAME",
             "auth: absent-one",
-            "To add it:\ncredentials:\n  absent-one: {type: api_token, token_env: ABSENT_ONE_TOKEN}",
+            "To add it:\ncredentials:\n"
+            "  absent-one: {type: api_token, token_env: ABSENT_ONE_TOKEN}",
         ),
         (
             "token: a-secret-value",

@@ -9,6 +9,7 @@ from registry.importers.base import Offered
 from registry.importers.naming import tool_ids
 from registry.models import Tool
 from tests.imports.documents import INTEGER, STRING, body, described, one, parameter, ref
+from tests.support.waiting import eventually
 
 
 def gets(*names, **operation):
@@ -23,7 +24,7 @@ def test_the_command_imports_and_a_second_run_changes_nothing(gateway, api):
     assert f"create tools.{api.name}_a (GET /a)" in gateway.run("import-openapi", *arguments).stdout
 
     assert api.load(gets("a")) == "0 created, 0 updated, 1 unchanged, 0 deleted, 0 skipped.\n"
-    assert len(gateway.records(kind="config", tool_id=f"{api.name}_a")) == 1
+    assert len(eventually(lambda: gateway.records(kind="config", tool_id=f"{api.name}_a"))) == 1
 
 
 def test_importing_again_shows_the_differences_and_keeps_edits(api):

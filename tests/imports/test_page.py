@@ -9,6 +9,7 @@ from tests.imports.documents import described
 from tests.support.browser import staff_member
 from tests.support.pages import Staff
 from tests.support.staff import team
+from tests.support.waiting import eventually
 
 PAGE = "/admin/import/"
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -76,7 +77,7 @@ def test_what_is_imported_is_what_was_previewed_by_that_person(gateway, api, ope
     confirm(page, f"{api.name}_orders")
 
     assert list(api.tools) == ["orders"]
-    [record] = gateway.records(kind="config", tool_id=f"{api.name}_orders")
+    [record] = eventually(lambda: gateway.records(kind="config", tool_id=f"{api.name}_orders"))
     assert record["author"] == operator.user.username
 
 
