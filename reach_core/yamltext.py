@@ -22,6 +22,15 @@ CONSTANTS = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
+USUAL_CAUSES: dict[str | None, str] = {
+    "found character that cannot start any token": (
+        "; indent with spaces and not tabs, remove any ``` fence, and quote text that starts with @"
+    ),
+    "mapping values are not allowed in this context": (
+        "; check here and just above for wrong indentation, text with ': ' outside quotes, "
+        "a no-break space, or a // comment"
+    ),
+}
 # A leading zero marks a code, not a number.
 NUMBER = re.compile(
     r"[-+]?(?:(0|[1-9][0-9]*)|(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?)\Z"
@@ -45,7 +54,7 @@ def read_documents(
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         where = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        raise ValueError(f"{where}{error.problem}") from None
+        raise ValueError(f"{where}{error.problem}{USUAL_CAUSES.get(error.problem, '')}") from None
     except yaml.reader.ReaderError as error:
         raise ValueError(f"byte {error.position}: {error.reason}; save it as UTF-8") from None
 

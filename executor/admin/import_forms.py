@@ -71,7 +71,7 @@ class OpenApiForm(SourceForm):
     description = forms.FileField(
         label=_("Description"), required=False, help_text=_("OpenAPI 2.0, 3.0 or 3.1.")
     )
-    url = forms.CharField(label=_("Or its URL"), required=False)
+    url = forms.CharField(label=_("Or its URL"), required=False, widget=forms.URLInput)
     address = forms.CharField(
         label=_("Base URL"),
         required=False,

@@ -59,6 +59,7 @@ class Report:
     items: list[Item]
     skipped: list[Skipped]
     notes: list[str]
+    advice: list[str] = field(default_factory=list)
     # Where the tools' calls go, if the source had a say in that.
     address: str = ""
     # What happens to the connector, such as: create connectors.orders.
@@ -72,7 +73,7 @@ class Report:
                 yield heading
                 yield from (f"    {detail}" for detail in item.details())
         yield from (f"skipped {each.operation}: {each.reason}" for each in self.skipped)
-        yield from (f"note: {note}" for note in self.notes)
+        yield from (f"note: {note}" for note in (*self.advice, *self.notes))
         yield ", ".join(f"{count} {word}" for word, count in self.counts().items()) + "."
 
     def counts(self) -> dict[str, int]:

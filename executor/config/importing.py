@@ -14,6 +14,7 @@ from executor.config.import_reports import ImportOrder, Item, Report, State
 from executor.config.merging import differences, merge, overwrite
 from executor.config.planning import plan
 from executor.config.plans import Edits, Plan
+from executor.config.rights import MOST_PROBLEMS, Forbidden
 from executor.scrubbing import scrub
 from executor.snapshot import Snapshot
 from executor.switches import switch
@@ -163,9 +164,12 @@ class _Import:
         for change in planned.changes:
             if change.section.name == "connectors":
                 self.report.connector_change = str(change)
-        self.report.notes += [
-            str(n) for n in planned.notes if n.path[:1] != ("tools",) or is_advice(n)
-        ]
+        for note in planned.notes:
+            if is_advice(note):
+                self.report.advice.append(str(note))
+            # Each POST would be said to be a write, which its row shows already.
+            elif note.path[:1] != ("tools",):
+                self.report.notes.append(str(note))
         grants = [rule for rule in planned.after.rulebook.rules if rule.allowed]
         index = PatternIndex(rule.resources for rule in grants)
         by_id: Counter[str] = Counter()
@@ -214,6 +218,9 @@ def _choose(items: list[Item], order: ImportOrder) -> None:
 
 def _reasons_by_tool(invalid: Invalid, edited: Collection[str]) -> dict[str, str]:
     """Raises it again if any of it is about something else, such as the connector."""
+    # An author who is refused this much lacks a right, which is no fault of single operations.
+    if isinstance(invalid, Forbidden) and len(invalid.problems) >= MOST_PROBLEMS:
+        raise Forbidden(invalid.problems[:3])
     reasons: dict[str, str] = {}
     for problem in invalid.problems:
         match problem.path:

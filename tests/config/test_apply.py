@@ -135,7 +135,8 @@ def test_a_mistake_in_the_last_file_leaves_nothing_of_the_first(apply, name):
             "    auth: NAME\n    auth: NAME",
             "line 8, column 5: the key 'auth' appears twice",
         ),
-        ("    type: http", "\ttype: http", "a.yaml: line 5"),
+        ("    type: http", "\ttype: http", "indent with spaces and not tabs"),
+        ("credentials:", "// Orders\ncredentials:", "or a // comment"),
     ],
 )
 def test_a_mistake_is_told_with_its_place(apply, name, right, wrong, told):
