@@ -37,7 +37,7 @@ class SourceForm(forms.Form):
     )
 
     def __init__(self, user: Any, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
         names = staff.permitted(user, "use", Credential).values_list("name", flat=True)
         choices = [("", _("The connector's own, or none")), *((name, name) for name in names)]
         self.fields["credential"].choices = choices  # type: ignore[attr-defined]

@@ -18,7 +18,7 @@ from policies import staff
 from reach_core.jsontext import Document, dumps, reader
 from reach_core.keys import new_id
 from reach_core.specs import Invalid
-from reach_core.stores import redis_client, redis_key, release_database
+from reach_core.stores import redis_client, redis_key
 from registry.importers.base import Catalogue, ImportFailed
 from registry.models import Tool
 
@@ -60,7 +60,6 @@ def _preview(request: HttpRequest, form: SourceForm) -> HttpResponse:
     order = ImportOrder(
         chosen["connector"], form.settings(), _author(request), overwrite=chosen["overwrite"]
     )
-    release_database()
     catalogue = form.catalogue(order)
     report, token = importing.preview(order, catalogue), new_id()
     kept = dumps(_Previewed(order.connector, order.settings, order.overwrite, catalogue))

@@ -22,6 +22,7 @@ from policies import staff
 from policies.patterns import PatternIndex
 from reach_core.jsontext import Document, dumps, loads
 from reach_core.specs import Invalid, Problem
+from reach_core.stores import release_database
 from reach_core.words import shorten, storable
 from registry import models
 from registry.connectors.base import Connection
@@ -50,6 +51,8 @@ def authorised_connection(order: ImportOrder) -> Connection:
     user, row = order.author.user, planned.before.backends.connectors.get(order.connector)
     if user and row and not staff.may(user, "use", row):
         raise ImportFailed(f"You may not make tools on the connector {order.connector}.")
+    # What follows is a wait for someone else's server.
+    release_database()
     return planned.after.backends.connection(order.connector)
 
 
@@ -233,7 +236,7 @@ def _reasons_by_tool(invalid: Invalid, edited: Collection[str]) -> dict[str, str
 
 def _as_tool(connector: str, tool_id: str, offered: Offered) -> Document:
     """A source names no resource, and its tags stand under the connector's name."""
-    tool = {"tool_id": tool_id} | offered.tool
+    tool: Document = {"tool_id": tool_id, **offered.tool}
     tool.pop("resource", None)
     if title := _line(tool.pop("name", None) or ""):
         tool["name"] = title

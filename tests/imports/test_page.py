@@ -57,7 +57,7 @@ def test_ops_upload_a_description_tick_what_they_want_and_import_again(api, cons
     assert all(text in page.inner_text("#import") for text in (MARKUP, "does not send TRACE"))
     page.fill("#import-filter", "users")
     page.uncheck("#import-all")
-    assert import_ticked().startswith("2 created")
+    assert "2 created" in import_ticked()
     assert list(api.tools) == ["orders", "stock"]
 
     preview(shop("orders"))

@@ -90,7 +90,8 @@ def _raw(content_type: str, shape: Document, adopter: Adopter) -> Json:
 def _form(content_type: str, shape: Document, declared: Document, adopter: Adopter) -> Body:
     if "properties" not in shape and "anyOf" not in shape and shape.get("additionalProperties"):
         shape = {}
-    shape, encoding = _with_alternatives(shape, adopter), {}
+    shape = _with_alternatives(shape, adopter)
+    encoding: dict[str, Document] = {}
     files: Document = {}
     for name, written in shape.get("properties", {}).items():
         stated, own = mapping(declared.get(name)), adopter.expanded(written)
