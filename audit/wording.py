@@ -9,7 +9,9 @@ KINDS = {
     "wait": _("Wait"),
     "approval": _("Approval"),
     "resolution": _("Resolution"),
-    "callback": _("Callback"),
+    "steering": _("Steering"),
+    "callback": _("Late callback"),
+    "overload": _("Overload"),
     "replay": _("Repeated call"),
     "rerun": _("Run again"),
     "session": _("Session"),
@@ -32,9 +34,26 @@ STATUSES = {
     "awaiting_approval": (_("Awaiting approval"), "info"),
     "approved": (_("Approved"), "good"),
     "rejected": (_("Rejected"), "warn"),
+    "resume": (_("Resumed"), "good"),
+    "retry": (_("Retried"), "info"),
+    "cancel": (_("Cancelled"), "plain"),
+    "not_started": (_("Not started"), "plain"),
+    "running": (_("Running"), "info"),
+    "retrying": (_("Retrying"), "warn"),
+    "paused": (_("Paused"), "warn"),
+    "skipped": (_("Skipped"), "plain"),
+    "undoing": (_("Undoing"), "info"),
+    "undone": (_("Undone"), "warn"),
+    "not_undone": (_("Undo failed"), "bad"),
     "created": (_("Created"), "plain"),
     "changed": (_("Changed"), "plain"),
     "deleted": (_("Deleted"), "plain"),
+}
+
+STEERING = {
+    "resume": _("Went on past the paused step %(step)s"),
+    "retry": _("Made the paused step %(step)s again"),
+    "cancel": _("Cancelled the workflow"),
 }
 
 # What a call's time went into.

@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from django.db.models import QuerySet
+from django.utils.translation import gettext as _
 
 from audit import diffs, wording
 from audit.filters import about_call
@@ -27,10 +28,25 @@ def author(record: Record) -> str:
     return as_text(details.get("author") or details.get("by") or details.get("staff") or "")
 
 
+def in_a_sentence(record: Record) -> str:
+    """For the kinds of record that one sentence tells in full."""
+    details = record.details
+    if record.kind == "overload":
+        return _("Requests turned away within a second: %s") % details.get("requests")
+    if record.kind == "callback":
+        status = wording.status_name(record.status)
+        return _("After the call had ended, the backend reported: %s") % status
+    if record.kind == "steering" and record.status in wording.STEERING:
+        return wording.STEERING[record.status] % {"step": details.get("step")}
+    return ""
+
+
 def headline(record: Record) -> Document:
     details = record.details
     if record.kind == "config":
         subject, note = f"{details.get('section')}: {details.get('name')}", ""
+    elif sentence := in_a_sentence(record):
+        subject, note = record.tool_id, sentence
     else:
         error = details.get("error")
         said = error.get("message") if isinstance(error, dict) else None
@@ -56,6 +72,8 @@ def described(record: Record, visible: QuerySet[Record]) -> dict[str, Any]:
     if record.kind == "config":
         changes = diffs.side_by_side(details.get("before"), details.get("after"))
         return context | {"changes": changes, "rest": None}
+    if sentence := in_a_sentence(record):
+        return context | {"sentence": sentence, "rest": None}
     if record.kind in steps.LEADING_KINDS:
         step = steps.step([record, *related], time.time() * 1000)
         rest = {name: value for name, value in details.items() if name not in PLACED}

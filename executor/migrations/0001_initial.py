@@ -5,7 +5,9 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     initial = True
 
-    dependencies = []
+    dependencies = [
+        ("registry", "0001_initial"),
+    ]
 
     operations = [
         migrations.CreateModel(
@@ -113,6 +115,19 @@ class Migration(migrations.Migration):
             options={
                 "default_permissions": (),
             },
+        ),
+        migrations.CreateModel(
+            name="Workflow",
+            fields=[],
+            options={
+                "verbose_name": "workflow",
+                "verbose_name_plural": "workflows",
+                "proxy": True,
+                "default_permissions": (),
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("registry.tool",),
         ),
         migrations.CreateModel(
             name="WorkflowRun",

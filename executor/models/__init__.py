@@ -1,7 +1,7 @@
 from executor.models.calls import CallEvent, DurableCall, Lock, ShelvedResult, State
 from executor.models.notices import Notice
 from executor.models.queues import Approval, UnknownWrite
-from executor.models.workflows import WorkflowRun
+from executor.models.workflows import Workflow, WorkflowRun
 
 __all__ = [
     "Approval",
@@ -12,5 +12,6 @@ __all__ = [
     "ShelvedResult",
     "State",
     "UnknownWrite",
+    "Workflow",
     "WorkflowRun",
 ]

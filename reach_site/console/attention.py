@@ -15,6 +15,7 @@ from executor import breakers, snapshot
 from executor.admin.breakers import may_see_breakers
 from executor.durable import approvals, resolving
 from executor.models import DurableCall, State
+from executor.workflows import steering
 from policies import staff
 from policies.models import Agent
 from registry.models import Connector, Tool
@@ -35,7 +36,7 @@ class Concern(NamedTuple):
 
 
 def concerns(request: HttpRequest) -> list[Concern]:
-    found = [_approvals(request), _unknown_outcomes(request), _suspended_agents(request)]
+    found = [each(request) for each in (_approvals, _unknown_outcomes, _paused, _suspended_agents)]
     try:
         return [*found, *_kept_in_redis(request)]
     except RedisError:
@@ -52,6 +53,12 @@ def _unknown_outcomes(request: Any) -> Concern:
     unknown = DurableCall.objects.filter(status="unknown")
     count, examples = _calls(request, unknown, resolving.unknown_for(request.user), "unknownwrite")
     return Concern(_("Unknown outcomes"), "help", count, "bad" if count else "", examples)
+
+
+def _paused(request: Any) -> Concern:
+    paused = DurableCall.objects.filter(due_at__isnull=False, status="paused")
+    count, examples = _calls(request, paused, steering.steerable_by(request.user), "workflowrun")
+    return Concern(_("Paused workflows"), "pause_circle", count, "warn" if count else "", examples)
 
 
 def _calls(

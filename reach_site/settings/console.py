@@ -16,6 +16,7 @@ REACH_MENU: list[tuple[Any, list[ModelList | Page]]] = [
         [
             ModelList(_("Approvals"), "approval", "executor.Approval"),
             ModelList(_("Unknown writes"), "help", "executor.UnknownWrite"),
+            ModelList(_("Workflow runs"), "play_circle", "executor.WorkflowRun"),
             Page(_("Traces"), "account_tree", "admin:audit_traces", "audit.admin.base.may_audit"),
             ModelList(_("Audit log"), "receipt_long", "audit.Record"),
             Page(_("Verify"), "verified", "admin:audit_verify", "audit.admin.base.may_audit_all"),
@@ -25,6 +26,7 @@ REACH_MENU: list[tuple[Any, list[ModelList | Page]]] = [
         _("Tools"),
         [
             ModelList(_("Tools"), "build", "registry.Tool"),
+            ModelList(_("Workflows"), "conversion_path", "executor.Workflow"),
             Page(_("Import"), "download", "import-tools", "executor.admin.imports.may_import"),
             Page(
                 _("MCP changes"),

@@ -9,6 +9,7 @@ from reach_core.jsontext import Json, dumps
 
 register = template.Library()
 register.filter("kind_name", wording.kind_name)
+register.filter("status_tone", wording.status_tone)
 
 NOTHING = "–"
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from django.http import HttpResponseBase
 from django.urls import URLPattern, re_path
 
-from executor.api.manage import approvals, controls, entries, history
+from executor.api.manage import approvals, controls, entries, history, runs
 from executor.config.sections import SECTIONS
 
 NAME = r"(?P<name>[^/]+)"
@@ -40,6 +40,9 @@ urlpatterns = [
     _route("calls", history.CallsView.as_view()),
     _route(f"calls/{CALL}", history.CallView.as_view()),
     _route(f"calls/{CALL}/resolve", history.ResolveView.as_view()),
+    _route(f"calls/{CALL}/resume", runs.ResumeView.as_view()),
+    _route(f"calls/{CALL}/retry", runs.RetryView.as_view()),
+    _route(f"calls/{CALL}/cancel", runs.CancelView.as_view()),
     _route("traces", history.TracesView.as_view()),
     _route(r"traces/(?P<trace_id>[A-Za-z0-9_.:-]+)", history.TraceView.as_view()),
 ]
