@@ -3,6 +3,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import pytest
 
 from executor import snapshot
@@ -13,6 +14,7 @@ from reach_core.specs import Invalid
 from registry.connectors.grpc.settings import GrpcConnection
 from registry.importers.base import ImportFailed
 from tests.connectors.upstream.grpc_server import GrpcServer, descriptor_set, message
+from tests.support.certificates import Authority
 from tests.support.environment import CHECKOUT
 from tests.support.ops import TESTS, unique
 from tests.support.waiting import eventually
@@ -171,6 +173,37 @@ def test_metadata_is_sent_on_one_connection(ops, started):
     assert (metadata["x-tenant"], metadata["authorization"]) == ("a", "Bearer a-long-secret")
     assert replies[0]["trace_id"] in metadata["traceparent"]
     assert len(server.peers) == 1
+
+
+def test_tls_needs_a_trusted_server_and_presents_the_client_certificate(ops, started):
+    authority = Authority()
+    own = authority.issue()
+    pair = own["key"].encode(), own["certificate"].encode()
+    credentials = grpc.ssl_server_credentials([pair], authority.pem.encode(), True)
+    server, client = started(GrpcServer(credentials=credentials)), authority.issue()
+    right, stranger, anonymous = (
+        ops.tool(server.transport("shop.Orders/Shout", tls=tls, max_retries=0))
+        for tls in (
+            {"ca": authority.pem, **client},
+            {"ca": Authority().pem, **client},
+            {"ca": authority.pem},
+        )
+    )
+    agent = ops.agent(right, stranger, anonymous)
+
+    assert "check tls.ca" in agent.call(stranger, {"value": "hi"})["error"]["message"]
+    assert agent.call(anonymous, {"value": "hi"}).outcome == (502, "backend_failed")
+    assert not server.received
+    assert agent.call(right, {"value": "hi"})["data"] == "hi"
+
+
+def test_an_address_that_the_gateway_refuses_is_not_connected_to(ops, shop, monkeypatch):
+    tool = ops.tool(shop.transport("shop.Orders/Echo"))
+    assert probe_named(snapshot.refresh(), tool).ok
+
+    monkeypatch.setattr("registry.addresses.is_refused", lambda address: True)
+
+    assert "link-local" in probe_named(snapshot.current(), tool).message
 
 
 def test_a_write_cut_off_is_in_doubt_one_never_sent_is_not_and_a_restart_heals(ops, started):
