@@ -8,7 +8,7 @@ from typing import NamedTuple
 # The least that a stretch of work counts for, and the least idleness that is worth a fold.
 LEAST_WORK_MS = 2
 LEAST_FOLD_MS = 100
-# A fold's width, at most, as a share of all the work.
+# A fold's width, at most, as a share of all that is not folded.
 WIDEST_FOLD = 0.12
 
 
@@ -28,13 +28,14 @@ def knots(work: Iterable[tuple[float, float]]) -> list[Knot]:
     busy = sum(end - start for start, end in stretches)
     gaps = [(idle_from, idle_to) for (_, idle_from), (idle_to, _) in pairwise(stretches)]
     fair = _fair_share(busy, [idle_to - idle_from for idle_from, idle_to in gaps])
-    fold_width = min(fair, busy * WIDEST_FOLD)
+    folds = [(start, end) for start, end in gaps if end - start > max(2 * fair, LEAST_FOLD_MS)]
+    unfolded = stretches[-1][1] - stretches[0][0] - sum(end - start for start, end in folds)
     laid, width = [Knot(stretches[0][0], 0)], 0.0
-    for idle_from, idle_to in gaps:
-        if idle_to - idle_from > max(2 * fair, LEAST_FOLD_MS):
-            width += idle_from - laid[-1].at
-            laid += [Knot(idle_from, width), Knot(idle_to, width + fold_width, folded=True)]
-            width += fold_width
+    for idle_from, idle_to in folds:
+        fold_width = min(unfolded * WIDEST_FOLD, busy / len(folds))
+        width += idle_from - laid[-1].at
+        laid += [Knot(idle_from, width), Knot(idle_to, width + fold_width, folded=True)]
+        width += fold_width
     width += stretches[-1][1] - laid[-1].at
     laid.append(Knot(stretches[-1][1], width))
     return [knot._replace(position=knot.position / width) for knot in laid]

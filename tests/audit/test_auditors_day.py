@@ -49,7 +49,8 @@ def test_an_auditor_finds_a_call_replays_its_trace_and_runs_it_again(page, gatew
     rows, panel = page.get_by_role("treeitem"), page.get_by_label("This step")
 
     page.goto(trace_url(trace))
-    expect(rows).to_contain_text([flow, read, "Awaiting approval"])
+    expect(rows).to_contain_text([flow, read, refund])
+    expect(rows.nth(2).get_by_role("img", name="Awaiting approval")).to_be_visible()
     expect(rows.nth(2)).to_have_attribute("aria-level", "2")
     approvals.approve(waiting["call_id"], approver, "It was damaged.")
     gateway.record(reply)
@@ -124,6 +125,15 @@ def test_a_long_trace_is_played_scrubbed_and_searched(page, gateway):
 
     page.goto(f"{LOG}?agent={agent}&q=tool_3.")
     expect(page.locator("#records tr")).to_contain_text(["tool_3."])
+
+    # A request that runs out of time leaves the page short. A larger page is as short.
+    def enlarge(route):
+        route.fulfill(response=(got := route.fetch()), body=got.text().replace('e="50"', 'e="150"'))
+
+    page.route(f"**/?agent={agent}", enlarge)
+    page.goto(f"{LOG}?agent={agent}")
+    expect(page.locator("#records tr")).to_have_count(150)
+    expect(page.locator("#records tr").last).to_contain_text("tool_1850.")
 
 
 def test_the_dashboard_shows_traffic_and_what_needs_a_person(console, gateway, ops, backend):

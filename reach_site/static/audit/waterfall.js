@@ -97,7 +97,8 @@ export class Waterfall {
 
     for (const { left, right, ms } of folds.toSorted((a, b) => b.ms - a.ms)) {
       if ((right - left) * pixels < 3) break;
-      backdrop.push(element("trace-fold", "", { left: percent(left), width: percent(right - left) }));
+      const look = (right - left) * pixels < 14 ? "trace-fold narrow" : "trace-fold";
+      backdrop.push(element(look, "", { left: percent(left), width: percent(right - left) }));
       const middle = (left + right) / 2;
       if (folds.length < pixels / LABEL_PIXELS && takeRoom(middle)) {
         labels.push(element("trace-gap", duration(ms, this.units), { left: percent(middle) }));
@@ -156,7 +157,10 @@ export class Waterfall {
       element("trace-aside", step.step || (isNewAgent ? step.agent : "")),
     );
     if (step.attempts > 1) name.append(element("c-badge c-warn", `×${step.attempts}`));
-    if (step.status && step.tone !== "good") {
+    if (step.tone === "info") {
+      const open = symbol("hourglass_top", "trace-icon c-info");
+      name.append(Object.assign(open, { role: "img", ariaHidden: null, ariaLabel: step.status }));
+    } else if (step.status && step.tone !== "good") {
       name.append(element(`c-badge c-${step.tone}`, step.status));
     }
     return name;
