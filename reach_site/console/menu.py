@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.contrib import admin
 from django.http import HttpRequest
 from django.urls import reverse
@@ -10,6 +9,7 @@ from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from reach_site.console.entries import ModelList, Page
+from reach_site.settings.console import REACH_MENU
 
 Item = dict[str, Any]
 
@@ -30,7 +30,7 @@ def navigation(request: HttpRequest) -> list[Item]:
 
     groups = [
         (title, [_item(entry.title, entry.icon, url) for entry in entries if (url := link(entry))])
-        for title, entries in settings.REACH_MENU
+        for title, entries in REACH_MENU
     ]
     others = [_item(model["name"], "list", model["admin_url"]) for model in lists.values()]
     groups.append((_("More"), others))
