@@ -6,7 +6,7 @@ import time
 from django.db import transaction
 from redis import RedisError
 
-from audit import chain, tallies
+from audit import chain, tallies, totals
 from audit.entries import Entry, read_entry
 from audit.integrity import checkpoints
 from audit.models import Unchained
@@ -61,7 +61,9 @@ def _drain_batch() -> bool:
         before = checkpoints.Checkpoint.of(head)
         committed = dict(Unchained.objects.order_by("pk").values_list("pk", "entry")[:BATCH])
         written = [*map(bytes, committed.values()), *(fields[b"entry"] for _, fields in streamed)]
-        tallies.add(chain.extend(head, [read_entry(entry) for entry in written]))
+        fresh = chain.extend(head, [read_entry(entry) for entry in written])
+        tallies.add(fresh)
+        totals.add(fresh)
         Unchained.objects.filter(pk__in=committed).delete()
     # Only after the commit: a crash before this line repeats entries, and the chain skips them.
     if streamed:

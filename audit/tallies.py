@@ -68,7 +68,7 @@ def add(entries: Iterable[Entry]) -> None:
     for entry in entries:
         if entry.kind != "call":
             continue
-        at, agent, latency_ms = int(entry.at), indexable(entry.agent), _latency_ms(entry)
+        at, agent, latency_ms = int(entry.at), indexable(entry.agent), latency_of(entry)
         for span in spans:
             key = (span, at - at % span, agent, entry.tool_ref)
             if key not in tallies:
@@ -79,7 +79,7 @@ def add(entries: Iterable[Entry]) -> None:
             cursor.execute(ADD, [dumps(list(tallies.values())).decode()])
 
 
-def _latency_ms(entry: Entry) -> int | None:
+def latency_of(entry: Entry) -> int | None:
     """Refusals and waits for a person say nothing of how fast a tool is."""
     details = entry.details
     if entry.status != "success" and not details.get("attempts"):

@@ -7,7 +7,7 @@ from django.conf import settings
 from redis import RedisError
 
 from audit import journal
-from executor import access, budgets, dispatch, lua, records, snapshot
+from executor import access, budgets, dispatch, lua, records, snapshot, telemetry
 from executor.calls import GRACE_SECONDS, Call, Outcome, Standing
 from executor.errors import Refusal
 from executor.snapshot import Snapshot
@@ -113,6 +113,7 @@ def refuse(call: Call, refusal: Refusal) -> Standing:
     except (RedisError, *POSTGRES_DOWN):
         journal.append(entry)
         release_database()
+    telemetry.ended(call, outcome)
     return Standing(call, outcome)
 
 

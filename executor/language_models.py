@@ -5,12 +5,9 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
-from audit import journal
-from audit.entries import Entry
-from audit.masking import for_log
-from executor import records, snapshot
+from executor import model_rounds, snapshot
 from executor.calls import Call
-from executor.errors import Error, Refusal
+from executor.errors import Refusal
 from executor.scrubbing import scrub
 from reach_core.jsontext import Document, Json, as_text, dumps, loads, parse
 from reach_core.keys import new_id
@@ -77,38 +74,13 @@ def answer(
         trace_id=about.trace_id,
         parent_id=about.id,
     )
-    with recorded(call) as details:
+    with model_rounds.recorded(call) as details:
         replies = list(request(model, CHAT_PATH, {"messages": messages, **more}, seconds=seconds))
         match replies:
             case [{"choices": [{"message": {"content": str(text)}}, *_]} as reply]:
                 details["usage"] = reply.get("usage")
                 return text
         raise Refusal("backend_failed", f"The model {name} answered with no text.")
-
-
-@contextmanager
-def recorded(call: Call) -> Iterator[Document]:
-    """Leaves one record of a model's round however it ends. The block adds to its details."""
-    entry = records.entry_about(call, "model", "cancelled", source=call.source)
-    entry.record_id, entry.at = call.id, call.received_at
-    try:
-        yield entry.details
-        entry.status = "success"
-    except Refusal as refusal:
-        _note_failure(entry, refusal.error)
-        raise
-    except Exception:
-        entry.status, entry.error_code = "error", "internal_error"
-        raise
-    finally:
-        entry.duration_ms = round((time.time() - call.received_at) * 1000)
-        entry.details["rules"] = call.decision.rules if call.decision else ()
-        journal.append(entry)
-
-
-def _note_failure(entry: Entry, error: Error) -> None:
-    entry.status, entry.error_code = error.kind.status, error.code
-    entry.details["error"] = for_log({"message": error.message}).value
 
 
 @contextmanager

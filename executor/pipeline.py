@@ -3,7 +3,17 @@
 import logging
 import time
 
-from executor import access, admission, arguments, plain, replies, results, snapshot, tracing
+from executor import (
+    access,
+    admission,
+    arguments,
+    plain,
+    replies,
+    results,
+    snapshot,
+    telemetry,
+    tracing,
+)
 from executor.calls import Ask, Call, Standing
 from executor.durable import filing
 from executor.envelopes import Envelope, present
@@ -36,6 +46,7 @@ def start(
 ) -> Standing:
     """Take a call as far as its queue. An inline read runs here, if it will end within `wait`."""
     call = receive(caller, ask, reply)
+    telemetry.started(call)
     try:
         config = snapshot.current()
         agent = access.active_agent(config, caller)
@@ -68,7 +79,9 @@ def start(
 
 def refuse(caller: Caller, ask: Ask, refusal: Refusal) -> Envelope:
     """Record and answer a call that its entry point could not hand over."""
-    return present(admission.refuse(receive(caller, ask), refusal), ask.shape, first=ask.call_id)
+    call = receive(caller, ask)
+    telemetry.started(call)
+    return present(admission.refuse(call, refusal), ask.shape, first=ask.call_id)
 
 
 def receive(caller: Caller, ask: Ask, reply: replies.Reply | None = None) -> Call:

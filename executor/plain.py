@@ -2,7 +2,7 @@
 
 import time
 
-from executor import admission, attempts, dispatch, lua, threads, turnstile
+from executor import admission, attempts, dispatch, lua, telemetry, threads, turnstile
 from executor.calls import Call, Outcome, Standing, read_call
 from executor.errors import Refusal, error
 from executor.snapshot import Snapshot
@@ -25,6 +25,7 @@ def start(config: Snapshot, call: Call, tool: Tool, wait: float) -> Standing:
     if runs_here:
         turnstile.leave()
         return Standing(call, _run_and_answer(config, call, tool))
+    telemetry.handed_over(call)
     if inline:
         threads.in_background(run, call)
     else:
@@ -47,7 +48,9 @@ def run(call: Call) -> None:
 
 
 def finish(call: Call, outcome: Outcome) -> bool:
-    return admission.settle(call, outcome, with_record=True)
+    if counted := admission.settle(call, outcome, with_record=True):
+        telemetry.ended(call, outcome)
+    return counted
 
 
 def sweep() -> None:

@@ -49,9 +49,10 @@ app.set_default()
 
 def work(role: str, queues: tuple[str, ...]) -> None:
     """Serve these queues until SIGTERM, then finish the calls in hand."""
-    from executor import snapshot, threads
+    from executor import snapshot, telemetry, threads
     from reach_site.launcher.checks import allow_many_sockets
 
+    telemetry.begin(role)
     # It warns root of pickle, which is not accepted here.
     warnings.simplefilter("ignore", SecurityWarning)
     allow_many_sockets()

@@ -14,7 +14,7 @@ from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import get_resolver
 
-from executor import replies, snapshot
+from executor import replies, snapshot, telemetry
 from executor.api import shedding
 from executor.api.base import MOST_BODY_BYTES
 from reach_core.stores import release_database
@@ -54,6 +54,7 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
 
 
 def start_process() -> None:
+    telemetry.begin("web")
     snapshot.watch("web")
     # What has been imported stays for good, so the cycle collector need never look at it again.
     gc.freeze()

@@ -10,7 +10,7 @@ from executor.admin.mcp_changes import mcp_changes
 from executor.api.base import answer
 from executor.envelopes import failed
 from executor.errors import error
-from reach_site import health
+from reach_site import health, metrics
 from reach_site.console.reruns import rerun
 
 
@@ -24,6 +24,7 @@ urlpatterns = [
     path("api/v1/manage/", include("executor.api.manage.urls")),
     re_path(r"^healthz/?$", health.healthz),
     re_path(r"^readyz/?$", health.readyz),
+    re_path(r"^metrics/?$", metrics.metrics),
     re_path(r"^api/schema/?$", SpectacularAPIView.as_view(), name="schema"),
     re_path(r"^api/docs/?$", SpectacularSwaggerSplitView.as_view(), name="api-docs"),
     path("admin/import/", admin.site.admin_view(import_tools), name="import-tools"),

@@ -11,6 +11,18 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Baseline",
+            fields=[
+                ("agent", models.TextField(primary_key=True, serialize=False)),
+                ("learnt_on", models.DateField()),
+                ("habits_json", models.BinaryField(null=True)),
+                ("memory_json", models.BinaryField(default=b"{}")),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
             name="ChainHead",
             fields=[
                 (
@@ -139,6 +151,26 @@ class Migration(migrations.Migration):
                     models.UniqueConstraint(
                         fields=("span", "start", "agent", "tool_ref"), name="audit_rollup_key"
                     )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Total",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("metric", models.TextField()),
+                ("labels", models.TextField()),
+                ("value", models.FloatField()),
+            ],
+            options={
+                "default_permissions": (),
+                "constraints": [
+                    models.UniqueConstraint(fields=("metric", "labels"), name="audit_total_series")
                 ],
             },
         ),

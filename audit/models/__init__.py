@@ -1,4 +1,5 @@
+from audit.models.monitoring import Baseline, Total
 from audit.models.records import ChainHead, Record, Unchained
 from audit.models.rollups import Rollup, Span
 
-__all__ = ["ChainHead", "Record", "Rollup", "Span", "Unchained"]
+__all__ = ["Baseline", "ChainHead", "Record", "Rollup", "Span", "Total", "Unchained"]

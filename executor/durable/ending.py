@@ -7,7 +7,7 @@ from django.utils import timezone
 from redis import RedisError
 
 from audit import journal
-from executor import admission, dispatch, records
+from executor import admission, dispatch, records, telemetry
 from executor.calls import Call, Outcome
 from executor.durable import locks
 from executor.errors import error
@@ -74,6 +74,7 @@ def _frees_its_key(outcome: Outcome, from_states: tuple[str, ...]) -> bool:
 
 
 def _announce(row: DurableCall, call: Call, outcome: Outcome) -> None:
+    telemetry.ended(call, outcome)
     with suppress(RedisError):
         admission.settle(call, outcome)
     queued = DurableCall.objects.filter(state=State.QUEUED).order_by("created_at")

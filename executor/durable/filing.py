@@ -7,7 +7,7 @@ from django.db import IntegrityError, transaction
 from redis import RedisError
 
 from audit import journal
-from executor import admission, arguments, dispatch, records, turnstile
+from executor import admission, arguments, dispatch, records, telemetry, turnstile
 from executor.calls import Ask, Call, Standing
 from executor.durable import approvals
 from executor.durable.timing import RENUDGE_SECONDS
@@ -47,6 +47,7 @@ def file(config: Snapshot, call: Call, tool: Tool, after: str, needs_approval: b
             return earlier
         admission.admit(config, call, tool, held=needs_approval)
         standing = _insert(row, call)
+        telemetry.handed_over(call)
         if tool.outlives_its_request and standing.call is call and not needs_approval:
             # A job or a workflow may run for days, and its trace should show it meanwhile.
             details = records.request_details(call)
@@ -108,6 +109,7 @@ def _join(earlier: Standing, call: Call) -> Standing:
     entry = records.entry_about(call, "replay", earlier.status, source=call.source)
     entry.call_id = earlier.call.id
     journal.append(entry)
+    telemetry.replayed(call, earlier.call)
     return earlier
 
 

@@ -25,5 +25,7 @@ REACH_CHORES = {
     "executor.notices.post_webhooks": 1,
     "executor.notices.send_emails": 1,
     "executor.config.server_changes.reread_due": 1,
+    "executor.model_rounds.sweep": 1,
+    "executor.baselines.watching.watch": 60,
     "executor.cleanup.clean_up": 60,
 }

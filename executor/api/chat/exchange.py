@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from redis import RedisError
 
 from audit.masking import for_log
-from executor import language_models, pipeline, tracing
+from executor import language_models, model_rounds, pipeline, tracing
 from executor.api.chat import permission
 from executor.api.chat.dialect import Dialect, Ending, Events, Turn, summed
 from executor.api.chat.memory import (
@@ -129,7 +129,7 @@ class Exchange:
             has_called=bool(self._kept.rounds), must_answer=self._rounds >= self.options.max_rounds
         )
         body = {**dialect.settings, dialect.history_key: self._history, **tools}
-        with language_models.recorded(call) as details:
+        with model_rounds.recorded(call) as details:
             details |= {"api": dialect.path, "round": self._rounds}
             self._authenticate()
             model = permission.admit(call, dialect.request.model, counts=self._rounds == 1)

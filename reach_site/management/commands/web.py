@@ -3,6 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandParser
 
+from executor import telemetry
 from reach_core.commands import ReachCommand
 from reach_site.launcher import checks
 
@@ -27,6 +28,7 @@ class Command(ReachCommand):
 
         checks.require_free_port(options["host"], options["port"])
         checks.allow_many_sockets()
+        telemetry.begin("web", handles_calls=False)
         Granian(
             "reach_site.wsgi:application",
             address=options["host"],
@@ -41,4 +43,5 @@ class Command(ReachCommand):
             respawn_interval=0.5,
             workers_kill_timeout=FINISH_SECONDS,
             log_level=LogLevels.error,
+            log_dictconfig={"loggers": {"_granian": {"propagate": True}}},
         ).serve()

@@ -1,0 +1,1 @@
+"""Compares each agent's last hour with its own history."""
