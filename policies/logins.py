@@ -3,7 +3,9 @@
 from django.contrib.auth.models import User
 
 from audit import journal
+from audit.changes import record_change
 from audit.entries import Entry
+from reach_core.clients import subscriber
 from reach_core.jsontext import Document, digest
 from reach_core.stores import redis_client, redis_key
 
@@ -35,12 +37,13 @@ end"""
 
 def seconds_to_wait(name: str, address: str) -> int:
     """0 if the attempt may go ahead, which then counts as a failure until it succeeds."""
-    limits = (MOST_FOR_NAME_AT_ADDRESS, MOST_FOR_NAME, MOST_AT_ADDRESS)
-    return int(redis_client().eval(ATTEMPT, 3, *_counters(name, address), WINDOW_SECONDS, *limits))
+    limits = _limits(name, address)
+    return int(redis_client().eval(ATTEMPT, len(limits), *limits, WINDOW_SECONDS, *limits.values()))
 
 
 def succeeded(name: str, address: str) -> None:
-    redis_client().eval(FORGIVE, 3, *_counters(name, address))
+    counters = _limits(name, address)
+    redis_client().eval(FORGIVE, len(counters), *counters)
     journal.append(
         Entry(kind="login", status="success", details={"staff": name, "address": address})
     )
@@ -56,8 +59,15 @@ def failed(name: str, address: str) -> None:
     )
 
 
-def _counters(name: str, address: str) -> list[str]:
-    name = name.casefold()
-    return [
-        redis_key(f"logins:{digest(*by)}") for by in ((name, address), (name, ""), ("", address))
-    ]
+def record_new_password(author: str, name: str) -> None:
+    record_change(author, "staff", name, {}, {"password": "changed"})
+
+
+def _limits(name: str, address: str) -> dict[str, int]:
+    """By counter. Those whose address is unknown share none but their name's."""
+    name, source = name.casefold(), subscriber(address)
+    limits = {(name, source): MOST_FOR_NAME_AT_ADDRESS} if source else {}
+    limits[name, ""] = MOST_FOR_NAME
+    if source:
+        limits["", source] = MOST_AT_ADDRESS
+    return {redis_key(f"logins:{digest(*by)}"): most for by, most in limits.items()}

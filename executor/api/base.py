@@ -22,6 +22,7 @@ from executor.envelopes import Envelope, failed
 from executor.errors import Error, Refusal, error, unavailable
 from policies.callers import Caller
 from policies.directory import NotAuthenticated
+from reach_core.clients import client_address
 from reach_core.jsontext import Json, dumps, parse
 from reach_core.specs import Invalid, Spec
 from reach_core.stores import STORE_DOWN
@@ -88,7 +89,7 @@ class AgentAuthentication(BaseAuthentication):
         if cls._recorded <= STRANGERS_RECORDED_EACH_MINUTE:
             origin = {
                 "path": shorten(request.path, 200),
-                "address": request.META.get("REMOTE_ADDR"),
+                "address": client_address(request.META),
             }
             entry = Entry(kind="login", status="denied", error_code="unauthenticated")
             entry.details = {**origin, "error": {"message": reason}}

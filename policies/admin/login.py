@@ -8,11 +8,12 @@ from redis import RedisError
 from unfold.forms import AuthenticationForm
 
 from policies import logins
+from reach_core.clients import client_address
 
 
 class ThrottledLoginForm(AuthenticationForm):  # type: ignore[misc]
     def clean(self) -> Any:
-        name, address = self.cleaned_data.get("username"), self.request.META.get("REMOTE_ADDR", "")
+        name, address = self.cleaned_data.get("username"), client_address(self.request.META)
         if not name or not self.cleaned_data.get("password"):
             return super().clean()
         try:

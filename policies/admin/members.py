@@ -16,6 +16,7 @@ from unfold.widgets import UnfoldAdminSelect2MultipleWidget
 
 from audit.changes import record_change
 from policies.admin.grants import GRANTS, granted, with_grants
+from policies.logins import record_new_password
 from policies.roles import ROLES
 from reach_core.jsontext import Document
 
@@ -111,7 +112,7 @@ class MemberAdmin(_ForSuperusers, auth_admin.UserAdmin):  # type: ignore[type-ar
         with transaction.atomic():
             response = super().user_change_password(request, id, form_url)
             if request.method == "POST" and response.status_code == 302:
-                self.record(request, User.objects.get(pk=id), {}, {"password": "changed"})
+                record_new_password(request.user.get_username(), User.objects.get(pk=id).username)
         return response
 
 
