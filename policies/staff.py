@@ -9,7 +9,7 @@ from guardian.models import GroupObjectPermission, UserObjectPermission
 from guardian.shortcuts import get_objects_for_user, get_users_with_perms
 
 from policies.callers import Caller
-from registry.models import Tool
+from registry.models import Connector, Credential, Tool
 
 M = TypeVar("M", bound=Model)
 
@@ -59,6 +59,11 @@ def rights_on_rows(user: Any) -> set[str]:
 def may(user: Any, verb: str, row: Model) -> bool:
     model = type(row)
     return may_all(user, verb, model) or permitted(user, verb, model).filter(pk=row.pk).exists()
+
+
+def credentials_to_offer(user: Any) -> QuerySet[Credential]:
+    """Ops may name any that they see. Saving then holds it to the addresses that it has."""
+    return permitted(user, "view" if may_all(user, "use", Connector) else "use", Credential)
 
 
 def is_party_to(user: Any, caller: Caller) -> bool:

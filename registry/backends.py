@@ -1,9 +1,10 @@
 """Resolves the names of connectors and credentials into settings."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from reach_core.configured import Configured
 from reach_core.jsontext import Document
 from reach_core.specs import Invalid
 from reach_core.words import did_you_mean
@@ -19,6 +20,8 @@ class Backends:
 
     credentials: Mapping[str, models.Credential]
     connectors: Mapping[str, models.Connector]
+    # Which of the names an error may suggest.
+    suggestible: Callable[[type[Configured], Iterable[str]], Iterable[str]] = lambda _, names: names
 
     def connection(self, name: str) -> Connection:
         settings = self.with_credential(self.connectors[name].document_with_secrets())
@@ -34,7 +37,8 @@ class Backends:
         if not isinstance(name, str):
             return settings
         if name not in self.credentials:
-            raise Invalid.at(("auth",), _missing_credential(name, self.credentials))
+            known = self.suggestible(models.Credential, self.credentials)
+            raise Invalid.at(("auth",), _missing_credential(name, known))
         return settings | {"auth": self.credentials[name].document_with_secrets()}
 
     def _with_connector(self, transport: Document) -> Document:
@@ -42,7 +46,7 @@ class Backends:
             return transport
         name = str(transport["connector"])
         if name not in self.connectors:
-            advice = did_you_mean(name, self.connectors)
+            advice = did_you_mean(name, self.suggestible(models.Connector, self.connectors))
             raise Invalid.at(("connector",), f"There is no connector {name!r}.{advice}")
         shared = self.connectors[name].document_with_secrets()
         if (
@@ -74,7 +78,7 @@ class LanguageModel:
         return LanguageModelSpec.read(self._backends.with_credential(document))
 
 
-def _missing_credential(name: str, known: Mapping[str, object]) -> str:
+def _missing_credential(name: str, known: Iterable[str]) -> str:
     variable = "".join(letter if letter.isalnum() else "_" for letter in name).upper()
     return (
         f"There is no credential {name!r}.{did_you_mean(name, known)} To add it:\n"

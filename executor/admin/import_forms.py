@@ -13,7 +13,6 @@ from policies import staff
 from reach_core.jsontext import Document
 from registry.importers.base import Catalogue
 from registry.importers.openapi.sources import MOST_BYTES, Source, is_url
-from registry.models import Credential
 
 KINDS = {"openapi": "OpenAPI", "mcp": _("MCP server"), "grpc": _("gRPC service")}
 KEEPS_ITS_OWN = _("Leave it empty for a connector that exists.")
@@ -38,7 +37,7 @@ class SourceForm(forms.Form):
 
     def __init__(self, user: Any, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        names = staff.permitted(user, "use", Credential).values_list("name", flat=True)
+        names = staff.credentials_to_offer(user).values_list("name", flat=True)
         choices = [("", _("The connector's own, or none")), *((name, name) for name in names)]
         self.fields["credential"].choices = choices  # type: ignore[attr-defined]
         for name, field in self.fields.items():

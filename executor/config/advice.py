@@ -50,8 +50,12 @@ def check_summary_models(plan: Plan) -> list[Problem]:
     for change in plan.changes:
         if isinstance(change.after, models.Tool) and '"summary_model"' in change.after.spec:
             name = change.after.document().get("summary_model")
-            if name and name not in plan.after.models:
-                message = f"There is no model {name!r}.{did_you_mean(name, plan.after.models)}"
+            kept = change.before and change.before.document().get("summary_model") == name
+            if not name or (kept and name in plan.after.models):
+                continue
+            # The tool's results go to that model, with its credential.
+            if name not in (known := plan.visible(models.LanguageModel)):
+                message = f"There is no model {name!r}.{did_you_mean(name, known)}"
                 raise Invalid.at((change.section.name, change.name, "summary_model"), message)
     return []
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from executor.config.advice import advise, check_summary_models
+from executor.config.inheriting import secrets_stay_with_their_connectors
 from executor.config.lint import lint_rules
 from executor.config.plans import Plan
 from executor.config.rights import check_rights
@@ -13,6 +14,7 @@ from reach_core.specs import Problem
 
 CHECKS: tuple[Callable[[Plan], Iterable[Problem]], ...] = (
     check_rights,
+    secrets_stay_with_their_connectors,
     lint_rules,
     check_workflows,
     names_are_distinct,

@@ -1,13 +1,15 @@
 """What an entry carries that is not every editor's to direct, and where it takes it.
 
-A plug-in's settings are unknown here, so any shared setting counts as part of the address
-unless it is known to be harmless.
+A plug-in's setting could name a program or a file whatever it is called, so it is the
+superusers' unless the plug-in says what it is.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from django.conf import settings as django_settings
 
 from executor.snapshot import Snapshot
 from policies.models import Agent
@@ -16,7 +18,7 @@ from reach_core.configured import Configured
 from reach_core.jsontext import Document, Json, as_text, digest
 from reach_core.specs import Invalid, Path, Spec
 from registry import models
-from registry.connectors.base import Connection
+from registry.connectors.base import Connection, Operation
 from registry.connectors.types import connector_class
 from registry.credentials import CredentialSpec
 
@@ -47,17 +49,29 @@ URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.I)
 HTTP_ORIGIN = re.compile(r"https?://[^/?#]*", re.I)
 
 Addresses = frozenset[str]
+Kind = Literal["credential", "inline", "env", "host", "undeclared"]
 
 
 class Holding(NamedTuple):
     """A named credential, a secret kept inline or in the environment, or the use of the host."""
 
-    kind: Literal["credential", "inline", "env", "host"]
+    kind: Kind
     path: Path
     # The credential's or the variable's name.
     name: str = ""
     # The connector that a tool has it from, if it is not the entry's own.
     connector: str = ""
+
+    @property
+    def is_secret(self) -> bool:
+        return self.kind in ("credential", "inline", "env")
+
+
+class _Leaf(NamedTuple):
+    path: Path
+    value: Json
+    # For a plug-in's own settings, what it says that they are.
+    role: Literal["", "address", "undeclared"] = ""
 
 
 @dataclass(frozen=True)
@@ -67,7 +81,10 @@ class Exposure:
     # As the entry itself has them, secrets included.
     written: Document
     holdings: frozenset[Holding]
+    # All that says where and within which bounds its secrets are used.
     addresses: Addresses
+    # Those of them that say where.
+    places: Addresses
 
     def request(self) -> Document:
         return {key: value for key, value in self.written.items() if key not in TUNING}
@@ -87,9 +104,7 @@ def exposure(config: Snapshot, row: Configured | None) -> Exposure | None:
     settings, credential = spec.document(), (shared | written).get("auth")
     holdings = set()
 
-    def hold(
-        kind: Literal["credential", "inline", "env", "host"], at: Path, name: str = ""
-    ) -> None:
+    def hold(kind: Kind, at: Path, name: str = "") -> None:
         if at[0] in settings or kind == "credential":
             is_own = at[0] in written and at != ("type",)
             holdings.add(Holding(kind, at, name, "" if is_own else connector))
@@ -97,20 +112,25 @@ def exposure(config: Snapshot, row: Configured | None) -> Exposure | None:
     if isinstance(credential, str):
         del settings["auth"]
         hold("credential", ("auth",), credential)
-    for path in spec.secret_paths():
+    secrets, leaves = set(spec.secret_paths()), list(_leaves_of(spec, settings))
+    for path in secrets:
         hold("inline", path)
-    for path, value in _leaves(settings):
-        if str(path[-1]).endswith("_env"):
-            hold("env", path, as_text(value))
-        if _is_on_the_host(path, value):
-            hold("host", path)
-    addresses = set(_addresses(spec, settings))
-    if settings.get("type") == "command":
-        # Arguments become the program's, so their schema is part of what may be run.
+    for leaf in leaves:
+        if str(leaf.path[-1]).endswith("_env"):
+            hold("env", leaf.path, as_text(leaf.value))
+        elif leaf.role == "undeclared" and leaf.path not in secrets:
+            hold("undeclared", leaf.path[:1])
+        if _is_on_the_host(leaf):
+            hold("host", leaf.path)
+    places = frozenset(filter(None, map(_place, leaves)))
+    addresses = {*places, *_bounds(spec, leaves)}
+    is_own_use = any(not held.is_secret and not held.connector for held in holdings)
+    if isinstance(row, models.Tool) and is_own_use:
+        # Arguments become the program's, so their schema is part of what may be run or read.
         document = row.document()
         request = {key: value for key, value in settings.items() if key not in TUNING}
         addresses.add(digest(request, document.get("input_schema"), document.get("inject")))
-    return Exposure(place, written, frozenset(holdings), frozenset(addresses))
+    return Exposure(place, written, frozenset(holdings), frozenset(addresses), places)
 
 
 def _settings(config: Snapshot, row: Configured) -> tuple[Path, Document, Spec] | None:
@@ -128,47 +148,73 @@ def _settings(config: Snapshot, row: Configured) -> tuple[Path, Document, Spec] 
     return None
 
 
-def _addresses(spec: Spec, settings: Document) -> Iterator[str]:
+def _place(leaf: _Leaf) -> str:
+    path, text = leaf.path, as_text(leaf.value)
+    if origin := HTTP_ORIGIN.match(text):
+        # Without its key, so that a tool's url can equal its connector's base_url.
+        return ("token " if path[-1] == "token_url" else "") + origin[0].lower()
+    is_place = (
+        leaf.role
+        or path in (("tls", "ca"), ("tls", "public_cas"))
+        or URL.match(text)
+        or (ADDRESS_KEY.fullmatch(_key(path)) and not _is_status_path(path, text))
+    )
+    return f"{path} {text}" if is_place else ""
+
+
+def _bounds(spec: Spec, leaves: list[_Leaf]) -> Iterator[str]:
+    """Such as the tables of a database, or a program."""
     shared = (
         set(connector_class(spec.type).connection_spec.keys()) - {"auth", "tls"}
         if isinstance(spec, Connection)
         else set()
     )
-    for path, value in _leaves(settings):
-        text = as_text(value)
-        if origin := HTTP_ORIGIN.match(text):
-            # Without its key, so that a tool's url can equal its connector's base_url.
-            yield ("token " if path[-1] == "token_url" else "") + origin[0].lower()
-        elif (
-            (path[0] in shared and type(value) not in (int, float))
-            or path == ("tls", "ca")
-            or URL.match(text)
-            or (ADDRESS_KEY.fullmatch(_key(path)) and not _is_status_path(path, text))
-            or _is_on_the_host(path, value)
-        ):
-            yield f"{path} {text}"
+    for leaf in leaves:
+        is_shared = leaf.path[0] in shared and type(leaf.value) not in (int, float)
+        if leaf.role == "undeclared" or _is_on_the_host(leaf) or (is_shared and not _place(leaf)):
+            yield f"{leaf.path} {as_text(leaf.value)}"
 
 
 def _is_status_path(path: Path, text: str) -> bool:
     return path == ("poll", "url") and bool(re.match(r"/\w", text))
 
 
-def _is_on_the_host(path: Path, value: Json) -> bool:
-    if path == ("type",):
-        return value in HOST_TYPES
-    is_address = ADDRESS_KEY.fullmatch(_key(path)) and HOST_ADDRESS.match(as_text(value))
-    return bool(is_address or HOST_KEY.fullmatch(_key(path)))
+def _is_on_the_host(leaf: _Leaf) -> bool:
+    if leaf.path == ("type",):
+        return leaf.value in HOST_TYPES
+    key, text = _key(leaf.path), as_text(leaf.value)
+    if leaf.role and text.startswith(("/", "./", "../", "~")):
+        return leaf.role == "address"
+    is_address = leaf.role or ADDRESS_KEY.fullmatch(key)
+    return bool((is_address and HOST_ADDRESS.match(text)) or HOST_KEY.fullmatch(key))
 
 
 def _key(path: Path) -> str:
     return next(part for part in reversed(path) if isinstance(part, str))
 
 
-def _leaves(value: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
-    if len(path) == 1 and path[0] in TUNING | PAYLOAD:
-        return
-    if not isinstance(value, dict | list) or (path and str(path[-1]).endswith("_env")):
+def _leaves_of(spec: Spec, settings: Document) -> Iterator[_Leaf]:
+    is_plug_in = isinstance(spec, Connection) and spec.type not in django_settings.REACH_CONNECTORS
+    for key, value in settings.items():
+        if not is_plug_in or key in Operation.keys():  # noqa: SIM118
+            if key not in TUNING | PAYLOAD:
+                yield from (_Leaf(*each) for each in _leaves(value, (key,)))
+            continue
+        plug_in = connector_class(settings["type"])
+        if key in plug_in.address_settings:
+            yield from (_Leaf(*each, "address") for each in _leaves(value, (key,)))
+        elif key not in plug_in.request_settings or key.endswith("_env"):
+            yield from (_Leaf(*each, "undeclared") for each in _leaves(value, (key,), empty=True))
+
+
+def _leaves(value: Json, path: Path, *, empty: bool = False) -> Iterator[tuple[Path, Json]]:
+    """With `empty`, an empty list or mapping is a leaf too."""
+    if (
+        not isinstance(value, dict | list)
+        or str(path[-1]).endswith("_env")
+        or (empty and not value)
+    ):
         yield path, value
         return
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        yield from _leaves(item, (*path, key))
+        yield from _leaves(item, (*path, key), empty=empty)

@@ -33,13 +33,14 @@ CLOSED_TYPES = {"integer", "number", "boolean", "null"}
 
 
 def lint_rules(plan: Plan) -> Iterable[Problem]:
-    """Of the policies that change, and of those that named a tool that changes."""
+    """Of the policies that change, and of the author's that named a tool that changes."""
     names = {change.name for change in plan.changes if isinstance(change.after, Policy)}
     edited = set(names)
     for config in (plan.before, plan.after):
         for change in plan.changes:
             if change.section.model is models.Tool and (tool := config.tools.get(change.name)):
                 names |= {rule.policy for rule in plan.after.rulebook.about(tool)}
+    names = edited.union(plan.author.sees(Policy, names - edited)) if names - edited else edited
     linter, earlier = Linter(plan.after), Linter(plan.before)
     notes: list[Problem] = []
     for name in sorted(names):

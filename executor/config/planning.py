@@ -26,7 +26,7 @@ def plan(edits: Edits, author: Author) -> Plan:
     before = snapshot.refresh()
     # Only for new connectors: saving an old one must not undo ops' edits of its tools.
     edits = with_declared_tools(edits, leaving=before.backends.connectors)
-    planner = _Planner(before)
+    planner = _Planner(before, author)
     for section in SECTIONS.values():
         planner.take(section, edits.get(section.name, {}))
     if planner.problems:
@@ -39,7 +39,8 @@ def plan(edits: Edits, author: Author) -> Plan:
 
 
 class _Planner:
-    def __init__(self, before: Snapshot) -> None:
+    def __init__(self, before: Snapshot, author: Author) -> None:
+        self.author = author
         self.rows = dict(before.rows)
         self.changes: list[Change] = []
         self.problems: list[Problem] = []
@@ -51,7 +52,9 @@ class _Planner:
         if self.blocked and section.model is not Policy:
             return
         rows = dict(self.rows[section.model])
-        backends = Backends(self.rows[models.Credential], self.rows[models.Connector])
+        backends = Backends(
+            self.rows[models.Credential], self.rows[models.Connector], self.author.sees
+        )
         for name, document in (dict(self._dependents(section)) | documents).items():
             try:
                 with inside(section.name, name):

@@ -1,5 +1,6 @@
 """A change of configuration that has been worked out and not yet saved."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -7,6 +8,7 @@ from django.contrib.auth.models import User
 
 from executor.config.sections import Section
 from executor.snapshot import Snapshot
+from policies import staff
 from reach_core.configured import Configured
 from reach_core.jsontext import Document
 from reach_core.specs import Path, Problem
@@ -20,6 +22,13 @@ class Author:
     name: str
     # None on the command line, where whoever can reach the database can do anything.
     user: User | None = None
+
+    def sees(self, model: type[Configured], names: Iterable[str]) -> list[str]:
+        """Those of the names that a message to this author may hold."""
+        if self.user is None or staff.may_all(self.user, "view", model):
+            return list(names)
+        seen = set(staff.permitted(self.user, "view", model).values_list("name", flat=True))
+        return [name for name in names if name in seen]
 
 
 COMMAND_LINE = Author("command line")
@@ -62,3 +71,8 @@ class Plan:
     changes: list[Change]
     # What ops should know, placed like problems: under the section and the entry's name.
     notes: list[Problem] = field(default_factory=list)
+
+    def visible(self, model: type[Configured]) -> list[str]:
+        """The names that the author may see once the plan is saved."""
+        rows, stored = self.after.rows[model], self.before.rows[model]
+        return [*self.author.sees(model, rows), *(name for name in rows if name not in stored)]

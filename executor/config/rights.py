@@ -57,7 +57,9 @@ class _Judge:
             if new is None:
                 continue
             refusals = [*self._of_backend(old, new)]
-            for holding in sorted(new.holdings, key=str):
+            # Leaving such a setting out may lift a bound, such as a sandbox.
+            dropped = {held for held in old.holdings if held.kind == "undeclared"} if old else set()
+            for holding in sorted(new.holdings | dropped, key=str):
                 if refusal := self._of_holding(holding, row, old, new):
                     refusals.append(
                         (("connector",) if holding.connector else holding.path, refusal)
@@ -141,6 +143,11 @@ class _Judge:
                 )
             case "host" if not stays:
                 return "Only a superuser can set what runs or is read on the gateway's host."
+            case "undeclared" if not stays:
+                return (
+                    f"Only a superuser can set {place(held.path)} or change how it is used: its "
+                    "plug-in does not say that it names no program or file."
+                )
         return ""
 
     def _has_right_to_send(self, credential: str, addresses: Addresses) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from executor.config.plans import Plan
+from policies.models import Agent
 from reach_core.specs import Invalid, Problem
 from reach_core.words import did_you_mean
 
@@ -29,6 +30,6 @@ def _problems(plan: Plan) -> Iterator[Problem]:
             message = (
                 f"The agent {name} has no endpoint. Give it one, with a protocol and a url."
                 if name in agents
-                else f"There is no agent {name!r}.{did_you_mean(name, agents)}"
+                else f"There is no agent {name!r}.{did_you_mean(name, plan.visible(Agent))}"
             )
             yield Problem(("tools", tool.tool_id, "transport", "agent"), message)

@@ -166,6 +166,10 @@ class Connector(ABC, Generic[C, Op]):
     operation_spec: ClassVar[type[Operation]] = Operation
     # Tools that `apply` registers for each connector of this type, as CONNECTOR.TOOL_ID.
     tools: ClassVar[Sequence[Document]] = ()
+    # A plug-in's settings that say where the backend is, and those that only say what it is
+    # asked. Any other could name a program or a file, so only superusers set it.
+    address_settings: ClassVar[Sequence[str]] = ()
+    request_settings: ClassVar[Sequence[str]] = ()
 
     def __init__(self, connection: C) -> None:
         self.connection = connection

@@ -1,4 +1,4 @@
-"""The rights check knows nothing of a plug-in's settings, and still guards its secrets."""
+"""The rights check knows only what a plug-in says of its settings, and guards all the rest."""
 
 from importlib.metadata import EntryPoint
 
@@ -9,7 +9,7 @@ from executor.config.planning import plan
 from executor.config.plans import Author
 from executor.config.rights import Forbidden
 from reach_core.specs import KEPT, EnvName, Invalid
-from registry.connectors.base import Connection, Connector
+from registry.connectors.base import Connection, Connector, Operation, Traits
 from registry.connectors.types import connector_types
 from tests.support.ops import unique
 
@@ -22,6 +22,15 @@ class VaultConnection(Connection):
     phrase_env: EnvName | None = None
     dsn: str | None = None
     keytab_file: str | None = None
+    helper: str | None = None
+    query: str | None = None
+    jail: list[str] = ["/"]
+    run_as: int = 1
+
+
+class VaultOperation(VaultConnection, Operation):
+    shelf: str = ""
+    script: str = ""
 
 
 class BoardConnection(Connection):
@@ -30,11 +39,17 @@ class BoardConnection(Connection):
 
 
 class Vault(Connector):
-    connection_spec = VaultConnection
+    connection_spec, operation_spec = VaultConnection, VaultOperation
+    address_settings, request_settings = ("cluster", "verify", "dsn"), ("batch", "shelf")
+
+    @classmethod
+    def validate(cls, operation):
+        return Traits()
 
 
 class Board(Connector):
     connection_spec = BoardConnection
+    request_settings = ("cluster", "phrase")
 
 
 @pytest.fixture
@@ -58,6 +73,11 @@ def change(ops, operator, monkeypatch):
         {"verify": False},
         {"phrase": None, "phrase_env": "HOME"},
         {"phrase": "known", "keytab_file": "vault.keytab"},
+        {"phrase": "known", "helper": "sh"},
+        {"phrase": "known", "query": "sh"},
+        {"phrase": "known", "jail": []},
+        {"phrase": "known", "run_as": 0},
+        {"phrase": "known", "cluster": "/run/vault"},
         {"phrase": "known", "dsn": "sqlite:///vault.db"},
         {"phrase": "known", "dsn": "vault://north/db?keyfile=vault.key"},
     ],
@@ -75,3 +95,25 @@ def test_a_secret_cannot_be_shown_by_changing_the_connectors_type(change):
         change(type="board")
 
     assert change(type="board", phrase="public").changes
+
+
+def test_a_tools_undeclared_setting_is_for_superusers_to_set_and_to_drop(change, ops, operator):
+    def plan_tool(name, transport, **settings):
+        tool = {"tool_id": name, "description": "Ours.", "transport": transport, **settings}
+        return plan({"tools": {name: tool}}, Author("ops", operator.user))
+
+    plain = {"type": "vault", "cluster": "north", "shelf": "a"}
+    scripted = plain | {"script": "report"}
+    name = ops.tool(scripted)
+    try:
+        for refused in (
+            lambda: plan_tool(unique(), scripted),
+            lambda: plan_tool(name, plain),
+            lambda: plan_tool(name, scripted, input_schema={"type": "object"}),
+        ):
+            with pytest.raises(Forbidden, match="superuser can set script"):
+                refused()
+        assert plan_tool(unique(), plain).changes
+        assert plan_tool(name, scripted).changes
+    finally:
+        ops.remove("tools", name)

@@ -9,7 +9,7 @@ from executor.admin.forms.groups import Group
 from executor.admin.forms.inputs import Choice
 from executor.admin.forms.nodes import Node, Sheet, Slot
 from policies.specs import EndpointSpec
-from policies.staff import permitted
+from policies.staff import credentials_to_offer, permitted
 from reach_core.jsontext import Document, Json
 from reach_core.specs import Invalid, Path, Spec
 from registry import models
@@ -43,7 +43,7 @@ class CredentialChoice(Node):
     def read(self) -> Json:
         stored, inherited = self.slot.stored, self.slot.default
         is_inline = isinstance(stored, dict)
-        usable = permitted(self.sheet.user, "use", models.Credential)
+        usable = credentials_to_offer(self.sheet.user)
         self.choice = Choice(
             replace(self.slot, stored=INLINE if is_inline else stored, default=None),
             self.sheet,
