@@ -1,8 +1,5 @@
 """Opening a form and saving it loses nothing."""
 
-import re
-from pathlib import Path
-
 import httpx
 import pytest
 from django.http import QueryDict
@@ -16,30 +13,22 @@ from executor.admin.forms.entry import EntryForm
 from executor.admin.forms.groups import Group
 from executor.admin.forms.merging import merge
 from executor.admin.forms.nodes import Sheet, Slot
-from executor.config.applying import apply
 from executor.config.documents import edits_in
 from executor.config.sections import SECTIONS
 from executor.workflows.specs import WorkflowSpec
 from reach_core.jsontext import Document
-from reach_core.yamltext import read_document
-from tests.support.ops import TESTS, unique
+from tests.support.ops import unique
 from tests.support.pages import Page, row_of
+from tests.support.sample import applied, needs_sample, renamed
 
-SAMPLE = (Path(__file__).parent / "sample.yaml").read_text()
-ENTRIES = [
-    (section, name) for section, named in edits_in(read_document(SAMPLE)).items() for name in named
-]
+ENTRIES = [(section, name) for section, named in edits_in(renamed("")).items() for name in named]
 SUFFIX = unique("")
 
 
 @pytest.fixture(scope="module")
 def sample(gateway):
-    """Under names of its own, since tests share the gateway."""
-    names = "|".join(re.escape(name) for _, name in [*ENTRIES, ("", "marketing")])
-    edits = edits_in(read_document(re.sub(rf"\b({names})\b(?![./])", rf"\1{SUFFIX}", SAMPLE)))
-    apply(edits, TESTS)
-    yield
-    apply({section: dict.fromkeys(named) for section, named in edits.items()}, TESTS)
+    with applied(renamed(SUFFIX)):
+        yield
 
 
 def as_submitted(template, node):
@@ -61,11 +50,13 @@ def assert_survives(admin, section, name):
     )
 
 
+@needs_sample
 @pytest.mark.parametrize(("section", "name"), [e for e in ENTRIES if e[0] != "workflows"])
 def test_each_entry_of_the_sample_is_saved_unchanged(admin, sample, section, name):
     assert_survives(admin, section, name + SUFFIX)
 
 
+@needs_sample
 def test_a_workflows_spec_makes_a_form_too(admin, sample):
     row = row_of("workflows", "release" + SUFFIX)
     form = EntryForm(SECTIONS["workflows"], WorkflowSpec, Group, admin.user, row)
