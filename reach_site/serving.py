@@ -9,29 +9,33 @@ import threading
 from collections.abc import Iterable
 from typing import Any
 
-from django.core.handlers.exception import convert_exception_to_response
 from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase
+from django.template.response import SimpleTemplateResponse
 from django.urls import get_resolver
 
 from executor import replies, snapshot, telemetry
 from executor.api import shedding
-from executor.api.base import MOST_BODY_BYTES
+from executor.api.base import MOST_BODY_BYTES, answer, as_error
+from executor.envelopes import failed
 from reach_core.stores import release_database
 
 FOR_MACHINES = re.compile(r"/(api/v1/(?!manage)|mcp|v1/|callbacks/|healthz|readyz|metrics)")
 
 
-@convert_exception_to_response
-def _view(request: HttpRequest) -> HttpResponseBase:
-    request.resolver_match = route = _routes.resolve(request.path_info)
-    response = route.func(request, *route.args, **route.kwargs)
-    return response.render() if hasattr(response, "render") else response  # type: ignore[no-any-return]
+def _serve_machine(environ: dict[str, Any]) -> HttpResponseBase:
+    request = WSGIRequest(environ)
+    try:
+        request.resolver_match = route = _routes.resolve(request.path_info)
+        response: HttpResponseBase = route.func(request, *route.args, **route.kwargs)
+        return response.render() if isinstance(response, SimpleTemplateResponse) else response
+    except Exception as fault:
+        return answer(failed(as_error(fault)))
 
 
 _routes = get_resolver()
 _for_browsers = WSGIHandler()
-_door = shedding.Door(lambda environ: _view(WSGIRequest(environ)))
+_door = shedding.Door(_serve_machine)
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:

@@ -13,6 +13,8 @@ from executor.errors import error
 from reach_site import health, metrics
 from reach_site.console.reruns import rerun
 
+admin.autodiscover()
+
 
 @csrf_exempt
 def no_such_route(request: HttpRequest) -> HttpResponse:

@@ -9,7 +9,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from django.db import transaction
-from django.urls import reverse
 
 from audit import journal
 from audit.entries import Entry
@@ -152,7 +151,7 @@ def _tell(row: Connector, tool_ids: list[str]) -> None:
     about = {"connector": row.name, "tools": tool_ids}
     with transaction.atomic():
         journal.commit(Entry(kind="alert", status="changed", details={"message": text, **about}))
-        notices.notify("mcp.changed", text, about, reverse("mcp-changes"))
+        notices.notify("mcp.changed", text, about, "/admin/mcp-changes/")
 
 
 def _last_reading(row: Connector) -> Reading:

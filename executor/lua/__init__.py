@@ -32,7 +32,7 @@ def _trip(scripts: list[Script]) -> list[Any]:
 def _send(scripts: list[Script]) -> list[Any]:
     """Without redis-py's client, whose pool, retries and metrics cost more than the scripts."""
     connection = _connection()
-    commands = [("EVALSHA", _digest(name), 0, *arguments) for name, arguments in scripts]
+    commands: list[Any] = [("EVALSHA", _digest(name), 0, *arguments) for name, arguments in scripts]
     connection.send_packed_command([b"".join(map(hiredis.pack_command, commands))], False)
     results = [_result(connection) for _ in scripts]
     for position, (name, arguments) in enumerate(scripts):

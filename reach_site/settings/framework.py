@@ -13,7 +13,8 @@ INSTALLED_APPS = [
     "unfold",
     "unfold.contrib.filters",
     "unfold.contrib.guardian",
-    "django.contrib.admin",
+    # Its pages are discovered with the routes, so workers and commands never load them.
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",

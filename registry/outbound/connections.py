@@ -34,7 +34,7 @@ class Message:
         self.headers: dict[str, str] = {}
         self.pieces: list[bytes] = []
         self.complete = self.keep_alive = False
-        self.parser = httptools.HttpResponseParser(self)  # type: ignore[arg-type]
+        self.parser = httptools.HttpResponseParser(self)
         self.parser.set_dangerous_leniencies(lenient_optional_cr_before_lf=True)
 
     def on_message_begin(self) -> None:
