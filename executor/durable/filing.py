@@ -48,7 +48,7 @@ def file(config: Snapshot, call: Call, tool: Tool, after: str, needs_approval: b
         admission.admit(config, call, tool, held=needs_approval)
         standing = _insert(row, call)
         telemetry.handed_over(call)
-        if tool.outlives_its_request and standing.call is call and not needs_approval:
+        if call.goes_on_by and standing.call is call and not needs_approval:
             # A job or a workflow may run for days, and its trace should show it meanwhile.
             details = records.request_details(call)
             journal.append(records.entry_about(call, "wait", standing.status, **details))
