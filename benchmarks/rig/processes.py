@@ -17,16 +17,20 @@ from tests.support.waiting import eventually, free_port
 HERE = Path(__file__).parent
 FASTMCP = "fastmcp==4.2.12"
 MCP_VERSION = "2026-07-28"
+MCP_META = {
+    "io.modelcontextprotocol/protocolVersion": MCP_VERSION,
+    "io.modelcontextprotocol/clientCapabilities": {},
+}
+
+
+def mcp_headers(method):
+    accepted = "application/json, text/event-stream"
+    return {"MCP-Protocol-Version": MCP_VERSION, "Mcp-Method": method, "Accept": accepted}
 
 
 def mcp_target(port, tool, headers=None):
-    meta = {
-        "io.modelcontextprotocol/protocolVersion": MCP_VERSION,
-        "io.modelcontextprotocol/clientCapabilities": {},
-    }
-    params = {"name": tool, "arguments": {"order_no": "ORDER_NO"}, "_meta": meta}
-    routing = {"MCP-Protocol-Version": MCP_VERSION, "Mcp-Method": "tools/call", "Mcp-Name": tool}
-    routing["Accept"] = "application/json, text/event-stream"
+    params = {"name": tool, "arguments": {"order_no": "ORDER_NO"}, "_meta": MCP_META}
+    routing = mcp_headers("tools/call") | {"Mcp-Name": tool}
     body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
     return Target(port, "/mcp", body, routing | (headers or {}))
 
