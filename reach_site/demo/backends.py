@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from reach_site.demo import model
+from reach_site.demo import analyst, model
 
 Record = dict[str, Any]
 Answer = tuple[int, Any]
@@ -37,6 +37,7 @@ ORDERS = {
     for number in range(1, 41)
 }
 ACCOUNT_REQUESTS: Counter[str] = Counter()
+TROUBLED_TICKETS = {"OPS-99"}
 TICKET_NUMBERS = itertools.count(101)
 
 
@@ -80,6 +81,14 @@ def create_ticket(given: Record) -> Answer:
     return 201, {"key": f"OPS-{next(TICKET_NUMBERS)}", **given}
 
 
+def update_ticket(given: Record, key: str) -> Answer:
+    """Fails once for one ticket, in a way that does not tell whether the write was made."""
+    if key in TROUBLED_TICKETS:
+        TROUBLED_TICKETS.remove(key)
+        return 500, {"error": "the connection to the database was lost"}
+    return 200, {"key": key, **given}
+
+
 ROUTES: dict[str, Any] = {
     "POST /model/chat/completions": model.complete,
     "GET /(?:orders|crm|office)": lambda given: (200, {"status": "ok"}),
@@ -91,7 +100,7 @@ ROUTES: dict[str, Any] = {
     "POST /office/accounts": create_account,
     "POST /office/accounts/([^/]+)/disable": lambda given, login: (200, {"login": login}),
     "POST /office/tickets": create_ticket,
-    "POST /office/tickets/([^/]+)": lambda given, key: (200, {"key": key, **given}),
+    "POST /office/tickets/([^/]+)": update_ticket,
     "POST /office/(?:hr/messages|deployments)": lambda given: (201, given),
 }
 
@@ -105,6 +114,8 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         given = json.loads(body) if body else dict(parse_qsl(url.query))
         status, data = 404, {"error": "no such route"}
+        if url.path == "/analyst/chat/completions":
+            status, data = analyst.answer(given, self.headers)
         for pattern, serve in ROUTES.items():
             if found := re.fullmatch(pattern, f"{self.command} {url.path}"):
                 status, data = serve(given, *map(unquote, found.groups()))

@@ -1,7 +1,14 @@
+credentials:
+  demo_office_token: {type: api_token, token: "DEMO_TOKEN"}
+
 connectors:
   demo_orders: {type: http, base_url: "http://127.0.0.1:DEMO_PORT/orders", timeout_seconds: 15}
   demo_crm: {type: http, base_url: "http://127.0.0.1:DEMO_PORT/crm", timeout_seconds: 15}
-  demo_office: {type: http, base_url: "http://127.0.0.1:DEMO_PORT/office", timeout_seconds: 15}
+  demo_office:
+    type: http
+    base_url: "http://127.0.0.1:DEMO_PORT/office"
+    auth: demo_office_token
+    timeout_seconds: 15
 
 tools:
   - tool_id: order_query
@@ -153,6 +160,12 @@ tools:
     summary: "Deployed {version} to {env}"
     transport: {connector: demo_office, method: POST, path: /deployments}
 
+  - tool_id: ask_analyst
+    description: Ask the analyst, another agent. Use it when a question is about several orders.
+    action: read
+    tags: [order]
+    transport: {type: agent, agent: order_analyst}
+
 workflows:
   - tool_id: onboarding
     description: Create an account, close its ticket and tell HR. Use it when someone joins.
@@ -204,6 +217,14 @@ models:
 agents:
   - {name: marketing_assistant, groups: [marketing], description: Answers questions about orders.}
   - {name: support_bot, groups: [support], acts_for: ["user:*"], description: Helps customers and staff.}
+  - name: order_analyst
+    groups: [marketing]
+    description: Looks into orders for other agents.
+    endpoint: {protocol: openai, url: "http://127.0.0.1:DEMO_PORT/analyst"}
+  - name: nightly_report
+    groups: [marketing]
+    description: Repeats a call that fails, and so is suspended.
+    runaway: {identical_failures: 3}
 
 users:
   - {id: demo_user, groups: [support]}
@@ -218,10 +239,16 @@ policies:
         rate_limit: 100/min
       - {resource: crm://customer/*, action: read, field_filter: [id, name, tier]}
 
+  - name: analyst_uses_the_model
+    principals: ["agent:order_analyst"]
+    permissions:
+      - {resource: "model://demo", action: execute}
+
   - name: support_handles_orders
     principals: ["group:support"]
     permissions:
       - {resource: crm://*, action: read}
+      - {resource: ask_analyst, action: read}
       - {resource: "model://demo", action: execute}
       - {resource: order_create, action: write}
       - {resource: order_refund, action: write, when: args.amount <= 100}

@@ -17,7 +17,7 @@ def complete(request: dict[str, Any]) -> tuple[int, Any]:
 
 
 def _reply(messages: list[Message], tools: list[Message]) -> Message:
-    """Looks up each order and customer that the user names, then repeats the summaries."""
+    """Looks up the orders and customers that are named, asks the analyst, then repeats the summaries."""
     asked = max((n for n, message in enumerate(messages) if message["role"] == "user"), default=0)
     if results := [message for message in messages[asked:] if message["role"] == "tool"]:
         summaries = (json.loads(result["content"])["summary"].rstrip(".") for result in results)
@@ -29,6 +29,9 @@ def _reply(messages: list[Message], tools: list[Message]) -> Message:
         if name in offered
         for value in re.findall(pattern, str(messages[asked]["content"]))
     ]
+    if "ask_analyst" in offered:
+        question = json.dumps({"message": str(messages[asked]["content"])})
+        functions.append({"name": "ask_analyst", "arguments": question})
     if not functions:
         return {"role": "assistant", "content": HELP}
     calls = [{"type": "function", "function": function} for function in functions]

@@ -1,10 +1,12 @@
 """Loads the demo's configuration, and makes its calls as agents would."""
 
+import secrets
 import socket
 from importlib.resources import files
 from typing import Any
 
 import httpx
+from django.contrib.auth.models import Group, User
 
 from audit.models import Record
 from executor import snapshot
@@ -12,11 +14,13 @@ from executor.config.applying import apply
 from executor.config.documents import edits_in, stored
 from executor.config.plans import Author
 from executor.config.sections import SECTIONS
+from executor.durable import approvals
 from policies.keys import issue_key
 from policies.models import Agent
 from reach_core.yamltext import read_document
 
 DEMO = Author("the demo")
+APPROVER = "demo_approver"
 FIRST_TRACE = "demo-marketing"
 
 
@@ -25,31 +29,36 @@ def load() -> int:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port: int = free.getsockname()[1]
     text = files(__package__).joinpath("config.yaml").read_text().replace("DEMO_PORT", str(port))
+    text = text.replace("DEMO_TOKEN", secrets.token_hex())
     edits, config = edits_in(read_document(text)), snapshot.refresh()
     for section, entries in edits.items():
-        holds_the_port = section in ("connectors", "models")
-        for name in () if holds_the_port else stored(config, SECTIONS[section]):
-            entries.pop(name, None)
+        for name in stored(config, SECTIONS[section]):
+            if f"127.0.0.1:{port}/" not in str(entries.get(name)):
+                entries.pop(name, None)
     apply(edits, DEMO)
     return port
 
 
 def visit(client: httpx.Client) -> str:
     """Returns a command for the user to try."""
-    marketing, support = (
-        issue_key(Agent.objects.get(name=name), DEMO.name)
-        for name in ("marketing_assistant", "support_bot")
-    )
+    marketing = _key("marketing_assistant")
     if not Record.objects.filter(trace_id=FIRST_TRACE).exists():
+        support = _key("support_bot")
         _ask_about_orders(_Agent(client, marketing, FIRST_TRACE))
-        _handle_a_complaint(_Agent(client, support).acting_for("demo_user"))
-        _Agent(client, support, "demo-onboarding").call(
-            "onboarding", name="New Starter", ticket="OPS-100"
-        )
+        _run_away(_Agent(client, _key("nightly_report"), "demo-runaway"))
         _Agent(client, support, "demo-release").call("release", version="2.4")
+        _Agent(client, support, "demo-paused").call(
+            "onboarding", wait=0, name="Second Starter", ticket="OPS-99"
+        )
+        _handle_a_complaint(_Agent(client, support).acting_for("demo_user"))
+        _work_a_shift(_Agent(client, support, "demo-support"))
     url = client.base_url.join("/api/v1/tools/order_query/call")
     arguments = '{"arguments": {"order_no": "A1001"}}'
     return f"\nTry a call:\n  curl {url} -H 'Authorization: Bearer {marketing}' -d '{arguments}'\n"
+
+
+def _key(agent: str) -> str:
+    return issue_key(Agent.objects.get(name=agent), DEMO.name)
 
 
 class _Agent:
@@ -57,14 +66,24 @@ class _Agent:
         self.client, self.token, self.trace_id = client, token, trace_id
 
     def acting_for(self, user: str) -> "_Agent":
-        return _Agent(self.client, self.post("sessions", user=user).get("token", ""))
+        return _Agent(self.client, self.post("/api/v1/sessions", user=user).get("token", ""))
 
-    def call(self, tool_id: str, **arguments: object) -> None:
-        self.post(f"tools/{tool_id}/call", arguments=arguments, trace_id=self.trace_id, wait=5)
+    def call(self, tool_id: str, wait: int = 5, **arguments: object) -> Any:
+        path = f"/api/v1/tools/{tool_id}/call"
+        return self.post(path, arguments=arguments, trace_id=self.trace_id, wait=wait)
+
+    def chat(self, question: str, *tools: str) -> None:
+        self.post(
+            "/v1/chat/completions",
+            model="demo",
+            messages=[{"role": "user", "content": question}],
+            tools=[{"type": "function", "function": {"name": name}} for name in tools],
+            reach={"trace_id": self.trace_id},
+        )
 
     def post(self, path: str, **body: object) -> Any:
         headers = {"Authorization": f"Bearer {self.token}"}
-        return self.client.post(f"/api/v1/{path}", json=body, headers=headers).json()
+        return self.client.post(path, json=body, headers=headers).json()
 
 
 def _ask_about_orders(agent: _Agent) -> None:
@@ -73,7 +92,7 @@ def _ask_about_orders(agent: _Agent) -> None:
     calls = [
         {"tool_id": "order_query", "arguments": {"order_no": f"A10{n:02}"}} for n in (1, 7, 13)
     ]
-    agent.post("calls", calls=calls, trace_id=agent.trace_id)
+    agent.post("/api/v1/calls", calls=calls, trace_id=agent.trace_id)
     agent.call("customer_get", id="C2")
     agent.call("order_refund", order_no="A1001", amount=10)
 
@@ -85,3 +104,26 @@ def _handle_a_complaint(agent: _Agent) -> None:
     agent.call("order_create", customer="C4", sku="SKU-3", qty=5)
     agent.call("order_refund", order_no="A1009", amount=20)
     agent.call("order_refund", order_no="A1003", amount=196)
+
+
+def _run_away(agent: _Agent) -> None:
+    for _ in range(4):
+        agent.call("order_query", order_no="A0000")
+
+
+def _work_a_shift(agent: _Agent) -> None:
+    """One trace with model rounds, a nested agent, an approval, a workflow and retries."""
+    agent.chat("Customer C2 asks where A1007 and A1013 are.", "customer_get", "ask_analyst")
+    refund = agent.call("order_refund", order_no="A1007", amount=150)
+    agent.call("order_create", customer="C9", sku="SKU-3")
+    agent.call("onboarding", name="New Starter", ticket="OPS-100")
+    if refund.get("status") == "awaiting_approval":
+        approvals.approve(refund["call_id"], _approver(), "The parcel was lost.")
+
+
+def _approver() -> User:
+    """A member of staff without a password, so nobody can log in as it."""
+    user = User.objects.filter(username=APPROVER).first()
+    user = user or User.objects.create_user(APPROVER, is_staff=True)
+    user.groups.add(*Group.objects.filter(name="Approver"))
+    return user
