@@ -3,6 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from django.views.generic import RedirectView
+from django.views.i18n import set_language
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from executor.admin.imports import import_tools
@@ -32,6 +33,7 @@ urlpatterns = [
     path("admin/import/", admin.site.admin_view(import_tools), name="import-tools"),
     path("admin/audit/record/<int:seq>/rerun/", admin.site.admin_view(rerun), name="rerun"),
     path("admin/mcp-changes/", admin.site.admin_view(mcp_changes), name="mcp-changes"),
+    path("admin/language/", set_language, name="set_language"),
     path("admin/", admin.site.urls),
     path("", RedirectView.as_view(url="/admin/")),
     re_path(r"^(?:api|v1|mcp|callbacks)/", no_such_route),

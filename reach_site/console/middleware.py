@@ -1,7 +1,10 @@
 from collections.abc import Callable
+from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.middleware.locale import LocaleMiddleware
+from django.utils import translation
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -11,5 +14,19 @@ def content_security_policy(get_response: View) -> View:
         response = get_response(request)
         response.setdefault("Content-Security-Policy", settings.REACH_CONTENT_SECURITY_POLICY)
         return response
+
+    return respond
+
+
+def language(get_response: View) -> View:
+    """The console speaks the reader's language. The APIs always answer in English."""
+    translated = LocaleMiddleware(get_response)
+
+    def respond(request: HttpRequest) -> Any:
+        if not request.path_info.startswith("/admin/"):
+            return get_response(request)
+        # Django leaves the language on the thread, whose next request may be an agent's.
+        with translation.override(settings.LANGUAGE_CODE):
+            return translated(request)
 
     return respond

@@ -69,6 +69,7 @@ UNFOLD = {
     "SITE_TITLE": "Agent-Reach",
     "SITE_HEADER": "Agent-Reach",
     "SITE_URL": None,
+    "SHOW_LANGUAGES": True,
     "SITE_SYMBOL": "hub",
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": "/static/console/icon.svg"}],
     "STYLES": ["/static/console/console.css"],

@@ -99,8 +99,11 @@ class Node:
 
 
 def label_for(key: str) -> str:
-    words = " ".join(SPELLINGS.get(word, word) for word in key.split("_"))
-    return gettext(capfirst(words)) if words else ""
+    return gettext(untranslated_label(key)) if key else ""
+
+
+def untranslated_label(key: str) -> str:
+    return str(capfirst(" ".join(SPELLINGS.get(word, word) for word in key.split("_"))))
 
 
 def as_submitted(text: str) -> str:
