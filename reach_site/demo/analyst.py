@@ -1,4 +1,4 @@
-"""An agent that other agents call. It answers by chatting through the gateway, under its own rules."""
+"""An agent that others call. It answers by chatting through the gateway, under its own rules."""
 
 from email.message import Message
 from typing import Any

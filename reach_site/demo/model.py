@@ -17,7 +17,7 @@ def complete(request: dict[str, Any]) -> tuple[int, Any]:
 
 
 def _reply(messages: list[Message], tools: list[Message]) -> Message:
-    """Looks up the orders and customers that are named, asks the analyst, then repeats the summaries."""
+    """Looks up the orders and customers named, asks the analyst, then repeats the summaries."""
     asked = max((n for n, message in enumerate(messages) if message["role"] == "user"), default=0)
     if results := [message for message in messages[asked:] if message["role"] == "tool"]:
         summaries = (json.loads(result["content"])["summary"].rstrip(".") for result in results)
