@@ -118,6 +118,8 @@ class Outcome(msgspec.Struct, kw_only=True, omit_defaults=True):
     credential_refused: bool = False
     # The backend may still be working on it.
     unanswered: bool = False
+    # A job or a workflow that failed or was cancelled may have changed something first.
+    partly_done: bool = False
     # The calls whose results a workflow's is made from. Their rules hold for it too.
     made_from: list[Call] = []
     finished_at: float = msgspec.field(default_factory=time.time)

@@ -11,13 +11,14 @@ from policies.decisions import Limits
 from policies.filtering import covers, first_rows, keep_fields, within_bytes
 from policies.rules import Variables
 from reach_core.expressions import ExpressionError, expression
-from reach_core.jsontext import Json, as_text, dumps
+from reach_core.jsontext import Json, as_text, deeper_than, dumps
 from reach_core.words import shorten
 from registry.connectors import errors
 from registry.connectors.base import Reply
 from registry.tools import Tool
 
 MOST_DETAIL_CHARACTERS = 2000
+MOST_DETAIL_LEVELS = 64
 
 
 def conclude(
@@ -110,6 +111,7 @@ def _failed(tool: Tool, failure: errors.ConnectorError, secrets: Collection[str]
         backend_healthy=False if failure.backend_at_fault else True if answered else None,
         credential_refused=failure.status == 401,
         unanswered=isinstance(failure, errors.Lost),
+        partly_done=isinstance(failure, errors.JobFailed) and tool.action != "read",
     )
 
 
@@ -122,7 +124,7 @@ def _error(tool: Tool, failure: errors.ConnectorError, secrets: Collection[str])
         code,
         scrub(failure.message, secrets),
         hint=own_hint or hints.get(code) or hint,
-        details=_bounded(scrub(failure.details, secrets)),
+        details=_bounded(failure.details, secrets),
         retryable=retryable,
         retry_after=failure.retry_after if retryable else None,
     )
@@ -147,7 +149,8 @@ def _classify(tool: Tool, failure: errors.ConnectorError) -> tuple[str, bool, st
     return "backend_failed", True, ""
 
 
-def _bounded(details: Json) -> Json:
+def _bounded(said: Json, secrets: Collection[str]) -> Json:
+    details = None if deeper_than(MOST_DETAIL_LEVELS, said) else scrub(said, secrets)
     if len(dumps(details)) <= MOST_DETAIL_CHARACTERS:
         return details
     return shorten(as_text(details), MOST_DETAIL_CHARACTERS)

@@ -57,6 +57,10 @@ class Throttled(Rejected):
     """The backend asks for fewer requests, as with a 429."""
 
 
+class JobFailed(Rejected):
+    """The backend says that a job failed, of which it may have done a part."""
+
+
 class Failed(ConnectorError):
     """The backend answered that it failed, perhaps half way, as with a 5xx."""
 

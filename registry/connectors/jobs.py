@@ -7,7 +7,7 @@ from pydantic import Field
 from reach_core.expressions import ExpressionError, expression
 from reach_core.jsontext import Json
 from reach_core.specs import Line, Spec, cel
-from registry.connectors.errors import Rejected
+from registry.connectors.errors import JobFailed
 
 SUCCESS_WORDS = ("success", "successful", "succeeded", "complete", "completed", "done", "finished")
 ERROR_WORDS = ("error", "failed", "failure", "cancelled", "canceled", "aborted")
@@ -25,10 +25,12 @@ class PollSpec(Spec):
 class Report(NamedTuple):
     status: Literal["running", "success", "error"]
     data: Json
+    # As in a Reply.
+    opaque: bool = False
 
-    def failure(self) -> Rejected:
+    def failure(self) -> JobFailed:
         hint = "Part of the job may have been done. Check before starting it again."
-        return Rejected("The backend says that the job failed.", details=self.data, hint=hint)
+        return JobFailed("The backend says that the job failed.", details=self.data, hint=hint)
 
 
 def read_report(said: Json, otherwise: str = "running", source: str | None = None) -> Report:

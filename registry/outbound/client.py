@@ -56,6 +56,7 @@ class HttpClient:
         deadline: float,
         headers: Mapping[str, str] | None = None,
         body: bytes | None = None,
+        is_write: bool = False,
     ) -> Iterator[Response]:
         """The response, whatever its status. Read its body inside the block."""
         may_refresh = True
@@ -69,7 +70,7 @@ class HttpClient:
                 response = Response(message.status, message.headers, pieces, self._max_bytes)
                 if response.status == 401 and may_refresh and self._auth.refused(proof):
                     may_refresh = False
-                elif location := _redirect(method, url, response):
+                elif location := _redirect(method, url, response, is_write):
                     url = location
                 else:
                     yield response
@@ -140,9 +141,10 @@ def _build(
     return origin, f"{method} {path} HTTP/1.1\r\n{lines}\r\n".encode() + (body or b"")
 
 
-def _redirect(method: str, url: str, response: Response) -> str | None:
+def _redirect(method: str, url: str, response: Response, is_write: bool) -> str | None:
     """Where to repeat the request. Only 307 and 308 say that a write was not carried out."""
-    repeatable = (301, 302, 303, 307, 308) if method in ("GET", "HEAD") else (307, 308)
+    only_reads = method in ("GET", "HEAD") and not is_write
+    repeatable = (301, 302, 303, 307, 308) if only_reads else (307, 308)
     if response.status not in repeatable or "location" not in response.headers:
         return None
     location = urljoin(url, response.headers["location"])

@@ -70,6 +70,7 @@ class Connection:
         self._readable = select.poll()
         self._readable.register(self._socket, select.POLLIN)
         self._deadline = self._idle_until = 0.0
+        self._is_spent = False
 
     @property
     def has_idled_too_long(self) -> bool:
@@ -84,7 +85,7 @@ class Connection:
         self._deadline, message, size = deadline, Message(), 0
         # A backend may answer and hang up before it has read everything.
         with suppress(OSError):
-            self._send(request)
+            self._send(request, message)
         while not message.status:
             size += self._receive(message)
             if size > MOST_HEAD_BYTES:
@@ -103,7 +104,7 @@ class Connection:
         if message:
             # They refer to each other, and would otherwise wait for the cycle collector.
             del message.parser
-        if message and message.complete and message.keep_alive:
+        if message and message.complete and message.keep_alive and not self._is_spent:
             self._idle_until = time.time() + KEEP_ALIVE_SECONDS
             return True
         self.close()
@@ -112,15 +113,21 @@ class Connection:
     def close(self) -> None:
         self._socket.close()
 
-    def _send(self, request: bytes) -> None:
+    def _send(self, request: bytes, message: Message) -> None:
         unsent = memoryview(request)
         while unsent:
             try:
                 unsent = unsent[self._socket.send(unsent) :]
             except NOT_YET:
-                writable = select.poll()
-                writable.register(self._socket, select.POLLOUT)
-                self._wait(writable)
+                either = select.poll()
+                either.register(self._socket, select.POLLOUT | select.POLLIN)
+                self._wait(either)
+                if self._readable.poll(0):
+                    self._receive(message)
+                if message.status >= 300 or message.complete:
+                    # It has answered, and may never read the rest.
+                    self._is_spent = True
+                    return
 
     def _receive(self, message: Message) -> int:
         if not (isinstance(self._socket, ssl.SSLSocket) and self._socket.pending()):

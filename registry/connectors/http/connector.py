@@ -64,6 +64,7 @@ class HttpConnector(Connector[HttpConnection, HttpOperation]):
             headers=built.headers,
             body=built.body,
             deadline=request.deadline,
+            is_write=not (request.read_only or request.job),
         ) as response:
             # See Other is how a backend says that a write is done, and where its result is.
             if response.status == 303:
