@@ -29,7 +29,7 @@ def end(row: DurableCall, call: Call, outcome: Outcome, *from_states: str, **col
         "waits_for": "",
         **columns,
     }
-    if _frees_its_key(outcome, from_states):
+    if _frees_its_key(call, outcome, from_states):
         changes["idempotency_key"] = None
     with transaction.atomic():
         if not DurableCall.objects.filter(pk=row.pk, state__in=from_states).update(**changes):
@@ -57,7 +57,8 @@ def cancel(call: Call, *, even_if_started: bool = True) -> None:
             else "The backend may still finish the job. Check before repeating it."
         )
         started = error("cancelled", "The call was cancelled after it had started.", hint=hint)
-        end(row, call, Outcome(error=started, unanswered=True), State.SENDING, State.WAITING)
+        outcome = Outcome(error=started, unanswered=True, partly_done=not call.is_read)
+        end(row, call, outcome, State.SENDING, State.WAITING)
 
 
 def wake_parent(call: Call) -> None:
@@ -65,10 +66,12 @@ def wake_parent(call: Call) -> None:
         dispatch.wake(call_id, queue)
 
 
-def _frees_its_key(outcome: Outcome, from_states: tuple[str, ...]) -> bool:
+def _frees_its_key(call: Call, outcome: Outcome, from_states: tuple[str, ...]) -> bool:
     """A call that is known to have done nothing may be made again with the same key."""
-    if outcome.error is None or State.WAITING in from_states:
+    if outcome.error is None:
         return False
+    if State.WAITING in from_states:
+        return call.is_read and outcome.error.retryable
     refused = outcome.error.code in ("invalid_arguments", "permission_denied", "backend_failed")
     return State.SENDING not in from_states or outcome.error.retryable or refused
 

@@ -1,6 +1,6 @@
-"""Writes with one lock take turns. A call to an agent lends its lock to the calls beneath it.
+"""Writes with one lock take turns. An agent's call or a workflow lends it to the calls beneath.
 
-Without that, an agent would wait for a lock that is held by the call that waits for the agent.
+Without that, they would wait for a lock that is held by the call that waits for them.
 """
 
 import time
@@ -33,4 +33,13 @@ def release(row: DurableCall, call: Call) -> None:
         if standing.outcome is None or standing.outcome.unanswered:
             held.update(holder=lender.pk, expires_at=standing.call.deadline + GRACE_SECONDS)
             return
-    held.delete()
+    if not held.delete()[0]:
+        _leave_to_borrower(row)
+
+
+def _leave_to_borrower(lender: DurableCall) -> None:
+    """A borrower that was never answered keeps the lock until its own deadline, and no longer."""
+    lock = Lock.objects.filter(name=lender.lock)
+    for row in DurableCall.objects.filter(pk__in=lock.values("holder")):
+        if lender.pk in (borrower := row.call()).caller.calls_above:
+            lock.filter(holder=row.pk).update(expires_at=borrower.deadline + GRACE_SECONDS)

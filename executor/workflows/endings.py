@@ -1,7 +1,7 @@
 """How a workflow that is over is told to its caller."""
 
-from executor.calls import Outcome
-from executor.errors import Error, error
+from executor.calls import Call, Outcome
+from executor.errors import error
 from executor.workflows.progress import UNDO, Progress
 from executor.workflows.specs import WorkflowSpec
 from reach_core.expressions import ExpressionError, expression
@@ -18,7 +18,7 @@ PASSED_ON = {
 def outcome_of(workflow: WorkflowSpec, progress: Progress, variables: Document) -> Outcome:
     made_from = [call for step in progress.steps.values() for call in step.made_from]
     if progress.stopping:
-        return Outcome(error=_error(progress), quotes_backend=True, made_from=made_from)
+        return _stopped(progress, made_from)
     if workflow.result is None:
         data = {name: progress.steps[name].data for name in progress.waits}
         return Outcome(data=data, made_from=made_from)
@@ -29,16 +29,14 @@ def outcome_of(workflow: WorkflowSpec, progress: Progress, variables: Document) 
     return Outcome(data=data, made_from=made_from)
 
 
-def _error(progress: Progress) -> Error:
+def _stopped(progress: Progress, made_from: list[Call]) -> Outcome:
     """The message names only steps and codes: the details may quote results, and are filtered."""
     steps = progress.steps
     undone = [name for name in steps if UNDO + name in steps and steps[UNDO + name].is_done]
-    standing = [n for n in progress.waits if n in steps and steps[n].status == "success"]
-    lists = {
-        "Undone": undone,
-        "Done, and not undone": [name for name in standing if name not in undone],
-        "May have taken effect": [name for name, step in steps.items() if step.is_in_doubt],
-    }
+    done = [name for name in progress.waits if name in steps and steps[name].has_written]
+    standing = [name for name in done if name not in undone]
+    doubtful = [name for name, step in steps.items() if step.may_have_written]
+    lists = {"Undone": undone, "Done, and not undone": standing, "May have taken effect": doubtful}
     code, cause = _cause(progress)
     told = "".join(f" {label}: {', '.join(names)}." for label, names in lists.items() if names)
     details = {
@@ -49,7 +47,12 @@ def _error(progress: Progress) -> Error:
     hint = (
         "Running the workflow again would repeat the steps that stand. Tell the user what they are."
     )
-    return error(code, cause + told, hint=hint if told else "", details=details, retryable=False)
+    return Outcome(
+        error=error(code, cause + told, hint=told and hint, details=details, retryable=False),
+        quotes_backend=True,
+        made_from=made_from,
+        partly_done=bool(standing or doubtful),
+    )
 
 
 def _cause(progress: Progress) -> tuple[str, str]:

@@ -20,6 +20,7 @@ from executor.workflows.endings import outcome_of
 from executor.workflows.progress import Progress, Step, call_of, read_progress
 from executor.workflows.specs import StepSpec, WorkflowSpec
 from executor.workflows.tools import WorkflowTool, waits_for
+from policies.callers import Caller
 from policies.decisions import Limits
 from policies.directory import NotAuthenticated
 from reach_core.expressions import ExpressionError, expression
@@ -65,7 +66,7 @@ class Move:
     def make(self) -> None:
         progress = self.progress
         if time.time() >= self.call.deadline:
-            progress.stopping = progress.stopping or "expired"
+            progress.expire()
         self.collect()
         while name := next(progress.startable(self.workflow, time.time()), None):
             self._start(name)
@@ -110,10 +111,14 @@ class Move:
             parent_id=self.call.id,
             wakes=self.call.id,
         )
-        # It outlives the key and the session that began it. The agent's rules still hold.
-        standing = pipeline.start(msgspec.structs.replace(self.call.caller, key_ref=None), ask)
+        standing = pipeline.start(self._caller_of_steps(), ask)
         step.call_id, step.error = standing.call.id, None
         self._take(name, standing)
+
+    def _caller_of_steps(self) -> Caller:
+        """It outlives the key and the session that began it, and may borrow the workflow's lock."""
+        above = (*self.call.caller.calls_above, self.call.id)
+        return msgspec.structs.replace(self.call.caller, key_ref=None, calls_above=above)
 
     def _take(self, name: str, standing: Standing) -> None:
         step = self.progress.steps[name]
@@ -166,7 +171,8 @@ class Move:
             return now
         busy = any(step.status == "running" for step in steps)
         retries = [step.due_at for step in steps if step.status == "due" and step.due_at > now]
-        deadline = [] if self.progress.stopping else [self.call.deadline]
+        is_wound_up = self.progress.stopping and now >= self.call.deadline
+        deadline = [] if is_wound_up else [self.call.deadline]
         return min([now + (RECHECK_SECONDS if busy else RECHECK_IDLE_SECONDS), *retries, *deadline])
 
     def _variables(self) -> Document:

@@ -30,6 +30,8 @@ class Step(msgspec.Struct, omit_defaults=True):
     generation: int = 0
     data: Json = None
     error: Error | None = None
+    # One of its calls failed after it may have changed something.
+    partly_done: bool = False
     # The calls that its data came from.
     made_from: list[Call] = []
 
@@ -44,6 +46,14 @@ class Step(msgspec.Struct, omit_defaults=True):
     @property
     def is_in_doubt(self) -> bool:
         return self.error is not None and self.error.code == "outcome_unknown"
+
+    @property
+    def has_written(self) -> bool:
+        return self.status == "success" and not (self.made_from and self.made_from[0].is_read)
+
+    @property
+    def may_have_written(self) -> bool:
+        return self.is_in_doubt or (self.partly_done and self.status != "success")
 
 
 class Progress(msgspec.Struct):
@@ -75,6 +85,7 @@ class Progress(msgspec.Struct):
         """Note how a step's call ended."""
         step, error = self.steps[name], outcome.error
         was_in_doubt, step.error = step.is_in_doubt, error
+        step.partly_done |= outcome.partly_done
         if error is None:
             step.status, step.data = "success", outcome.data
         elif step.is_in_doubt:
@@ -92,6 +103,12 @@ class Progress(msgspec.Struct):
             step.status = "paused"
         else:
             step.status, self.stopping = "failed", self.stopping or "failed"
+
+    def expire(self) -> None:
+        """A failure that is being undone stays the cause, unless it would wait for a person."""
+        in_doubt = any(step.is_in_doubt for step in self.steps.values())
+        if not self.stopping or (self.stopping == "failed" and in_doubt):
+            self.stopping = "expired"
 
     def _is_busy(self) -> bool:
         """Whoever cancels does not wait to learn of a write in doubt. A failure does."""

@@ -42,6 +42,11 @@ class WorkflowTool(Tool):
         """A workflow has no connector."""
 
 
+def goes_on_by(tool: Tool) -> str:
+    """How its calls go on once they have been started, if they do."""
+    return tool.operation.async_ or (WORKFLOW if tool.row.type == WORKFLOW else "")
+
+
 def waits_for(workflow: WorkflowSpec, tools: Mapping[str, Tool]) -> dict[str, list[str]]:
     """For each step, in a workable order, the steps that must end before it starts."""
     waits: dict[str, list[str]] = {}
