@@ -21,6 +21,8 @@ from registry.tools import Tool
 BACKLOG = 64
 BACKLOG_MS = 1000
 JOURNAL_BYTES = 512 * 2**20
+# A durable call's worker renews its seat. Until then, the call may yet fail to be filed.
+FILED_SEAT_MS = 10_000
 
 
 class NeedsApproval(Exception):
@@ -35,10 +37,11 @@ def admit(
     intent: bytes | None = None,
     queued: bool = False,
     held: bool = False,
+    in_line: bool = False,
 ) -> None:
     """A call that is `held` for approval counts against rate limits, and takes no seat yet.
 
-    Nor does a request to a model, which has no tool.
+    Nor does one that is `in_line` behind another, or a request to a model, which has no tool.
     """
     # A workflow's steps go on, since only its own result reaches the session.
     if call.source != "workflow":
@@ -52,6 +55,8 @@ def admit(
         "journal_entries": settings.REACH_JOURNAL_LIMIT,
         "journal_bytes": JOURNAL_BYTES,
     }
+    if intent is None:
+        terms |= {"lease_ms": FILED_SEAT_MS, "in_line": in_line}
     if queued:
         terms |= {"queue": call.queue, "backlog": BACKLOG, "backlog_ms": BACKLOG_MS}
     if runaway.max_calls:

@@ -14,6 +14,7 @@ from executor import access, debugging, outcomes, snapshot, tracing
 from executor.calls import Attempt, Call, Outcome
 from executor.errors import Refusal, error
 from executor.snapshot import Snapshot
+from executor.workflows.tools import goes_on_by
 from policies.decisions import Limits
 from reach_core.stores import POSTGRES_DOWN
 from registry.connectors import errors
@@ -39,8 +40,8 @@ def configuration_for(call: Call) -> tuple[Snapshot, Tool]:
         return config, config.tools[call.tool_id]
     was_for_approval = call.decision is not None and call.decision.approval
     tool, decision = access.authorise_again(config, call)
-    changed = tool.action != call.action or (decision.approval and not was_for_approval)
-    if changed:
+    changed = (tool.action, goes_on_by(tool)) != (call.action, call.goes_on_by)
+    if changed or (decision.approval and not was_for_approval):
         raise Refusal("unavailable", "The tool or its rules changed while the call was queued.")
     return config, tool
 

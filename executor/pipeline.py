@@ -18,7 +18,7 @@ from executor.calls import Ask, Call, Standing
 from executor.durable import filing
 from executor.envelopes import Envelope, present
 from executor.errors import Refusal, unavailable
-from executor.workflows.tools import WORKFLOW
+from executor.workflows.tools import goes_on_by
 from policies.callers import Caller
 from reach_core.jsontext import digest
 from reach_core.keys import new_id
@@ -113,7 +113,7 @@ def _bind(call: Call, tool: Tool) -> None:
     call.tool_id = tool.tool_id
     call.tool_ref, call.tool_version, call.action = tool.row.pk, tool.version, tool.action
     call.backend, call.queue = tool.backend, tool.spec.worker_queue
-    call.goes_on_by = tool.operation.async_ or (WORKFLOW if tool.row.type == WORKFLOW else "")
+    call.goes_on_by = goes_on_by(tool)
     call.deadline = call.received_at + tool.timeout_seconds
 
 

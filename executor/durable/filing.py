@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 from redis import RedisError
 
 from audit import journal
@@ -45,7 +45,9 @@ def file(config: Snapshot, call: Call, tool: Tool, after: str, needs_approval: b
         row = _row(config, call, tool, after, needs_approval)
         if earlier := _earlier(row, call):
             return earlier
-        admission.admit(config, call, tool, held=needs_approval)
+        # First, so that a Postgres that is down leaves no doubt about whether the call was filed.
+        connection.ensure_connection()
+        admission.admit(config, call, tool, held=needs_approval, in_line=bool(after))
         standing = _insert(row, call)
         telemetry.handed_over(call)
         if call.goes_on_by and standing.call is call and not needs_approval:
@@ -63,9 +65,9 @@ def _row(config: Snapshot, call: Call, tool: Tool, after: str, needs_approval: b
     caller, approval_key = call.caller, None
     if needs_approval:
         call.deadline = call.received_at + tool.spec.approval_seconds
-        # Each step of a workflow is its own call, however like another it is.
-        about = (caller.agent_ref, caller.user, call.tool_version, call.fingerprint, call.wakes)
-        approval_key = digest(*about, call.wakes and call.id)
+        # A call with another key is another call, however like this one it is.
+        about = (caller.agent_ref, caller.user, call.tool_version, call.fingerprint)
+        approval_key = digest(*about, call.key)
     elif after:
         before = DurableCall.objects.filter(pk=after).exclude(state=State.ENDED).first()
         call.deadline = before.call().deadline + tool.timeout_seconds if before else call.deadline
@@ -83,7 +85,7 @@ def _row(config: Snapshot, call: Call, tool: Tool, after: str, needs_approval: b
         approval_key=approval_key,
         lock=_lock(config, call, tool),
         after=after,
-        due_at=call.deadline if needs_approval else time.time() + RENUDGE_SECONDS,
+        due_at=call.deadline,
     )
 
 
@@ -116,6 +118,7 @@ def _join(earlier: Standing, call: Call) -> Standing:
 def _insert(row: DurableCall, call: Call) -> Standing:
     try:
         if row.state == State.QUEUED:
+            row.due_at = time.time() + RENUDGE_SECONDS
             row.save(force_insert=True)
             release_database()
             dispatch.wake(call.id, call.queue)
@@ -135,10 +138,17 @@ def _insert(row: DurableCall, call: Call) -> Standing:
             return earlier
         raise Refusal("unavailable", "A call with the same key was just ending.") from None
     except POSTGRES_DOWN:
-        # The insert may have committed. The caller is told that nothing ran, so nothing may.
-        with suppress(RedisError):
-            redis_client().set(
-                redis_key(f"abandoned:{call.id}"), 1, ex=int(call.deadline - time.time()) + 3600
-            )
-            admission.settle(call)
-        raise
+        if _abandon(row, call) or call.is_read or connection.in_atomic_block:
+            raise
+        message = "The gateway lost its database while accepting this call, and may have sent it."
+        raise Refusal("outcome_unknown", message) from None
+
+
+def _abandon(row: DurableCall, call: Call) -> bool:
+    """Its insert may have committed. True if it was stopped before anything could wake it."""
+    with suppress(RedisError):
+        seconds = int(call.deadline - time.time()) + 3600
+        redis_client().set(redis_key(f"abandoned:{call.id}"), 1, ex=seconds)
+        admission.settle(call)
+        return time.time() < (row.due_at or 0) and not (row.lock or row.after)
+    return False

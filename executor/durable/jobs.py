@@ -16,10 +16,12 @@ from executor.attempts import Run
 from executor.calls import Call, Outcome
 from executor.durable import ending, events, locks
 from executor.durable.timing import COMMIT_SECONDS
+from executor.errors import error
 from executor.models import DurableCall, State
 from executor.scrubbing import scrub
 from executor.snapshot import Snapshot
 from policies.decisions import Limits
+from policies.directory import NotAuthenticated
 from reach_core.jsontext import Json, dumps, loads
 from reach_core.keys import seal, unseal
 from reach_core.stores import POSTGRES_DOWN, persistently, release_database
@@ -38,8 +40,7 @@ def start(config: Snapshot, row: DurableCall, call: Call, tool: Tool) -> Outcome
     run, mode = Run(config, call, tool), tool.operation.async_
     sending = DurableCall.objects.filter(pk=call.id, state=State.SENDING)
     if mode == "sse":
-        run.request.progress = lambda data: _stream_progress(call, data, run.secrets())
-        return run.outcome()
+        return _stream(run)
     if mode == "callback":
         token = seal("callbacks", call.id.encode())
         url = f"{settings.REACH_PUBLIC_URL}/callbacks/{token}"
@@ -47,13 +48,14 @@ def start(config: Snapshot, row: DurableCall, call: Call, tool: Tool) -> Outcome
         run.other_secrets.add(token)
         # The callback may come before the reply, to a process that does not know these secrets.
         run.prepare()
-        sending.update(sealed_secrets=_sealed(run.secrets()))
+        noting = partial(sending.update, sealed_secrets=_sealed(run.secrets()))
+        persistently(noting, min(COMMIT_SECONDS, run.request.seconds_left()))
         release_database()
     answer = run.send()
     if isinstance(answer, errors.Unreadable) and mode == "callback":
         answer = Reply()
     if not isinstance(answer, Reply):
-        return run.conclude(answer)
+        return run.conclude(_not_a_success(call, answer))
     if mode == "poll" and not answer.location:
         return run.conclude(_finished_at_once(tool, answer))
     call.attempts = run.attempts
@@ -75,7 +77,7 @@ def start(config: Snapshot, row: DurableCall, call: Call, tool: Tool) -> Outcome
 def poll(row: DurableCall) -> None:
     """A status URL that fails is asked again, until the job's deadline."""
     call, config = row.call(), snapshot.current()
-    tool = config.tools.get(call.tool_id)
+    tool = _tool_of(config, call)
     waiting = DurableCall.objects.filter(pk=call.id, state=State.WAITING)
     until = min(time.time() + POLL_SECONDS, call.deadline)
     if not row.status_url or not tool or not waiting.filter(due_at=row.due_at).update(due_at=until):
@@ -105,16 +107,45 @@ def call_back(token: str, report: Report) -> str | None:
     return row.standing().status if row else None
 
 
+def _stream(run: Run) -> Outcome:
+    run.request.progress = lambda data: _stream_progress(run.call, data, run.secrets())
+    answer = run.send()
+    if isinstance(answer, Reply) and answer.unfinished:
+        answer = errors.Lost("The backend started the job, and sent no event stream.")
+    return run.conclude(_not_a_success(run.call, answer))
+
+
 def _take(row: DurableCall, call: Call, report: Report, secrets: Collection[str]) -> None:
-    config = snapshot.current()
-    tool = config.tools.get(call.tool_id)
     if report.status == "running":
         _progress(call, report.data, secrets)
-    elif tool:
-        answer = Reply(report.data) if report.status == "success" else report.failure()
-        variables = partial(access.variables, config, call)
-        outcome = outcomes.conclude(call, tool, answer, secrets, variables)
-        ending.end(row, call, outcome, *UNDER_WAY)
+    else:
+        ending.end(row, call, _concluded(call, report, secrets), *UNDER_WAY)
+
+
+def _concluded(call: Call, report: Report, secrets: Collection[str]) -> Outcome:
+    config, answer = snapshot.current(), _answer(report)
+    if tool := _tool_of(config, call):
+        with suppress(NotAuthenticated):
+            variables = partial(access.variables, config, call)
+            return outcomes.conclude(call, tool, answer, secrets, variables)
+    if isinstance(answer, Reply):
+        return Outcome(withheld="The job succeeded, but its tool or agent has been removed.")
+    failure = error("backend_rejected", answer.message, hint=answer.hint)
+    return Outcome(error=failure, partly_done=not call.is_read)
+
+
+def _tool_of(config: Snapshot, call: Call) -> Tool | None:
+    tool = config.tools.get(call.tool_id)
+    return tool if tool and tool.row.pk == call.tool_ref else None
+
+
+def _not_a_success(
+    call: Call, answer: Reply | errors.ConnectorError
+) -> Reply | errors.ConnectorError:
+    """An unreadable reply confirms a plain write, but says of a job only that it began."""
+    if isinstance(answer, errors.Unreadable) and not call.is_read:
+        return errors.Lost(answer.message)
+    return answer
 
 
 def _progress(call: Call, data: Json, secrets: Collection[str]) -> bool:
@@ -144,12 +175,17 @@ def _finished_at_once(tool: Tool, reply: Reply) -> Reply | errors.ConnectorError
     report = _report_in(tool, reply)
     if report.status == "running":
         return errors.Lost("The backend started the job, and gave no status URL on its own origin.")
-    return Reply(report.data, reply.opaque) if report.status == "success" else report.failure()
+    return _answer(report)
+
+
+def _answer(report: Report) -> Reply | errors.JobFailed:
+    return Reply(report.data, report.opaque) if report.status == "success" else report.failure()
 
 
 def _report_in(tool: Tool, reply: Reply) -> Report:
     source = tool.operation.poll.status if tool.operation.poll else None
-    return read_report(reply.data, "running" if reply.unfinished else "success", source)
+    report = read_report(reply.data, "running" if reply.unfinished else "success", source)
+    return report._replace(opaque=reply.opaque)
 
 
 def _next_look(call: Call, tool: Tool) -> float:

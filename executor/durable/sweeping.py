@@ -5,14 +5,15 @@ import time
 from executor import dispatch
 from executor.calls import Call, Outcome
 from executor.durable import ending
-from executor.durable.timing import RENUDGE_SECONDS, SILENT_SECONDS
+from executor.durable.timing import MISSED_SECONDS, RENUDGE_SECONDS, SILENT_SECONDS
 from executor.errors import error
 from executor.models import DurableCall, State
 from executor.workflows.tools import WORKFLOW
 from reach_core import processes
-from reach_core.stores import redis_client
 
 SWEPT_AT_ONCE = 1000
+
+_missed_since: dict[str, float] = {}
 
 
 def sweep() -> None:
@@ -36,12 +37,9 @@ def sweep() -> None:
 
 
 def _end_calls_of_dead_workers() -> None:
-    # Just after Redis was down, every worker looks silent.
-    if redis_client().info("server")["uptime_in_seconds"] <= SILENT_SECONDS:
-        return
     sending = DurableCall.objects.filter(due_at__isnull=False, state=State.SENDING)
     workers = set(sending.values_list("worker", flat=True))
-    if dead := workers - processes.alive(SILENT_SECONDS).keys():
+    if dead := _still_silent(workers - processes.alive(SILENT_SECONDS).keys()):
         for row in sending.filter(worker__in=dead)[:SWEPT_AT_ONCE]:
             call = row.call()
             ending.end(
@@ -50,6 +48,14 @@ def _end_calls_of_dead_workers() -> None:
                 lost(call, "The worker was lost while it was sending the call."),
                 row.state,
             )
+
+
+def _still_silent(workers: set[str]) -> list[str]:
+    """Just after Redis was emptied or out of reach, every worker looks silent for a moment."""
+    global _missed_since
+    now = time.monotonic()
+    _missed_since = {worker: _missed_since.get(worker, now) for worker in workers}
+    return [worker for worker, since in _missed_since.items() if now - since >= MISSED_SECONDS]
 
 
 def lost(call: Call, message: str) -> Outcome:

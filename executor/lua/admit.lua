@@ -56,7 +56,7 @@ local unshelved_bytes = tonumber(redis.call('GET', key('results', 'bytes'))) or 
 if redis.call('XLEN', key('journal')) >= call.journal_entries or unshelved_bytes >= call.journal_bytes then
   return {'journal_full'}
 end
-if not call.held then
+if not call.held and not call.in_line then
   if call.queue and workers_are_behind() then
     return {'behind'}
   end

@@ -108,3 +108,12 @@ def test_a_tool_can_name_its_header_require_a_key_and_take_the_request_id(ops, b
     assert "X-Dedupe" in refused["error"]["hint"]
     assert len({request.headers["X-Dedupe"] for request in backend.received}) == 2
     assert len(backend.received) == 2
+
+
+def test_calls_that_wait_for_approval_are_one_call_only_if_their_keys_agree(ops, backend):
+    tool = ops.tool(backend.transport("/", method="POST"))
+    agent = ops.agent({"resource": tool, "action": "write", "approval": True})
+
+    ids = [agent.call(tool, idempotency_key=key)["call_id"] for key in ("a", "a", None, None, "b")]
+
+    assert [ids.index(each) for each in ids] == [0, 0, 2, 2, 4]

@@ -4,7 +4,11 @@ import queue
 import httpx
 import pytest
 
+from executor import snapshot
+from executor.api import capacity
+from executor.api.rest.events import EventsView
 from tests.support.backend import Answer, Backend
+from tests.support.ops import unique
 from tests.support.waiting import eventually
 
 ACCEPTED = Answer({"accepted": True}, 202)
@@ -190,3 +194,70 @@ def test_a_write_whose_stream_breaks_off_ends_unknown(ops, backend):
 
     assert agent.follow(agent.call(tool)).outcome == (424, "outcome_unknown")
     assert len(backend.received) == 1
+
+
+@pytest.mark.parametrize(
+    ("mode", "answer"),
+    [
+        ("poll", Answer({"log": "x" * 2000}, 202, {"Location": "/jobs/7"})),
+        ("sse", Answer(iter([b"data: 1\n\n" * 200]), headers=EVENT_STREAM)),
+        ("sse", ACCEPTED),
+    ],
+)
+def test_a_job_whose_end_was_never_seen_is_not_called_a_success(ops, backend, mode, answer):
+    tool = ops.tool(job(backend, mode, answer, max_reply_bytes=1024))
+    agent = ops.agent(tool)
+
+    assert agent.follow(agent.call(tool)).outcome == (424, "outcome_unknown")
+
+
+@pytest.mark.parametrize("section", ["tools", "agents"])
+def test_a_job_ends_with_its_report_after_its_tool_or_agent_was_removed(
+    gateway, ops, backend, section
+):
+    tool = ops.tool(job(backend, "callback", ACCEPTED, result="reply.version"))
+    agent = ops.agent(tool)
+    started = agent.call(tool)
+    eventually(lambda: backend.received)
+    ops.remove("policies", agent.name)
+    ops.remove(section, tool if section == "tools" else agent.name)
+
+    assert report(backend, "success", {"version": 7}).json() == {"status": "success"}
+    assert gateway.record(started)["result"] is None
+
+
+def test_a_read_job_that_timed_out_can_be_made_again_with_its_key(ops, backend):
+    tool = ops.tool(job(backend, "callback", ACCEPTED, timeout_seconds=1.5), action="read")
+    agent = ops.agent(tool)
+    first = agent.follow(agent.call(tool, idempotency_key="k"))
+
+    assert (first.outcome, first["error"]["retryable"]) == ((504, "timeout"), True)
+    assert agent.call(tool, idempotency_key="k").outcome == (202, "pending")
+
+
+def test_a_queued_call_is_not_sent_once_its_tool_has_become_a_job(ops, backend):
+    lock = f'"{unique()}"'
+    holder = ops.tool(backend.transport("/hold", backend.hang, method="POST"), lock=lock)
+    tool = ops.tool(backend.transport("/jobs", ACCEPTED, method="POST"), lock=lock)
+    agent = ops.agent(holder, tool)
+    agent.call(holder, wait=0)
+    eventually(lambda: backend.received)
+    queued = agent.call(tool, wait=0)
+
+    ops.tool(job(backend, "callback"), tool_id=tool, lock=lock)
+    backend.released.set()
+
+    assert (agent.follow(queued).outcome, len(backend.received)) == ((503, "unavailable"), 1)
+
+
+def test_an_event_stream_gives_up_its_place_as_soon_as_it_is_closed(ops, backend, rf):
+    tool = ops.tool(job(backend, "callback", ACCEPTED))
+    agent = ops.agent(tool)
+    call_id, before = agent.call(tool)["call_id"], capacity._waiting
+    snapshot.refresh()
+    response = EventsView.as_view()(rf.get("/", headers=agent.headers), call_id=call_id)
+    assert (next(iter(response)), capacity._waiting) == (b"retry: 1000\n\n", before + 1)
+
+    response.close()
+
+    assert capacity._waiting == before

@@ -143,3 +143,13 @@ def test_a_batch_larger_than_its_backends_seats_is_served_in_waves(ops, backend)
     results = batch(ops.agent(tool), *[(tool, {})] * 7)
 
     assert ({result["status"] for result in results}, overlaps.most <= 2) == ({"success"}, True)
+
+
+def test_a_batchs_writes_need_no_seat_until_their_turn(ops, backend):
+    tool = ops.tool(backend.transport("/", backend.hang, method="POST", max_concurrency=1))
+    agent = ops.agent(tool)
+
+    results = batch(agent, *[(tool, {})] * 3, wait=0)
+    backend.released.set()
+
+    assert [agent.follow(result).outcome for result in results] == [(200, "success")] * 3

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Generator
 from contextlib import suppress
-from itertools import chain
 
 from django.http import StreamingHttpResponse
 from drf_spectacular.utils import extend_schema
@@ -34,17 +33,17 @@ class EventsView(AgentView):
             raise Refusal("invalid_request", "Last-Event-ID must be the id of an earlier event.")
         stream = _stream(request, self.caller, call_id, int(last))
         # Up to its first piece the stream may refuse, which can still be an ordinary answer.
-        return StreamingHttpResponse(
-            chain([next(stream)], _until_trouble(stream)),
-            content_type="text/event-stream",
-            headers=HEADERS,
-        )
+        next(stream)
+        return StreamingHttpResponse(stream, content_type="text/event-stream", headers=HEADERS)
 
 
 def _stream(request: Request, caller: Caller, call_id: str, last: int) -> Generator[bytes]:
     results.own_call(caller, call_id)
     until = time.time() + MOST_WAIT_SECONDS
-    with room_to_wait(caller), replies.expecting(call_id) as reply:
+    # After trouble the client connects again, and is then told what is wrong.
+    until_trouble = suppress(Refusal, *STORE_DOWN)
+    with room_to_wait(caller), replies.expecting(call_id) as reply, until_trouble:
+        yield b""
         yield b"retry: 1000\n\n"
         while time.time() < until and not replies.closing.is_set():
             # The key may have been revoked since the stream began.
@@ -59,9 +58,3 @@ def _stream(request: Request, caller: Caller, call_id: str, last: int) -> Genera
                 return
             reply.wait(results.RECHECK_SECONDS)
             yield b":\n\n"
-
-
-def _until_trouble(stream: Generator[bytes]) -> Generator[bytes]:
-    """The client then connects again, and is told what is wrong."""
-    with suppress(Refusal, *STORE_DOWN):
-        yield from stream
