@@ -9,7 +9,7 @@ from redis import RedisError
 from audit import journal
 from executor import admission, arguments, dispatch, records, telemetry, turnstile
 from executor.calls import Ask, Call, Standing
-from executor.durable import approvals
+from executor.durable import approvals, rows
 from executor.durable.timing import RENUDGE_SECONDS
 from executor.errors import Refusal
 from executor.models import DurableCall, State
@@ -98,11 +98,10 @@ def _lock(config: Snapshot, call: Call, tool: Tool) -> str:
 
 
 def _earlier(row: DurableCall, call: Call) -> Standing | None:
-    keys = {"idempotency_key": row.idempotency_key, "approval_key": row.approval_key}
-    for name, key in keys.items():
-        if key and (found := DurableCall.objects.filter(**{name: key}).first()):
-            return _join(found.standing(), call)
-    return None
+    found = rows.with_key(row.idempotency_key) if row.idempotency_key else None
+    if found is None and row.approval_key:
+        found = DurableCall.objects.filter(approval_key=row.approval_key).first()
+    return _join(found.standing(), call) if found else None
 
 
 def _join(earlier: Standing, call: Call) -> Standing:
@@ -119,8 +118,7 @@ def _insert(row: DurableCall, call: Call) -> Standing:
     try:
         if row.state == State.QUEUED:
             row.due_at = time.time() + RENUDGE_SECONDS
-            row.save(force_insert=True)
-            release_database()
+            rows.insert(row)
             dispatch.wake(call.id, call.queue)
             return Standing(call)
         with transaction.atomic():

@@ -8,20 +8,19 @@ from redis import RedisError
 
 from executor import access, admission, attempts, snapshot
 from executor.calls import GRACE_SECONDS, Call, Outcome
-from executor.durable import ending, jobs, locks
+from executor.durable import ending, jobs, locks, rows
 from executor.durable.timing import COMMIT_SECONDS
 from executor.errors import Refusal
 from executor.models import DurableCall, State
 from executor.snapshot import Snapshot
 from executor.workflows import engine
 from executor.workflows.tools import WORKFLOW, WorkflowTool
-from reach_core.processes import process_id
 from reach_core.stores import persistently, release_database
 from registry.tools import Tool
 
 
 def advance(call_id: str) -> None:
-    row = DurableCall.objects.filter(pk=call_id).first()
+    row = rows.with_id(call_id)
     if row is None:
         return
     if row.state == State.QUEUED:
@@ -91,13 +90,11 @@ def _must_wait_its_turn(row: DurableCall) -> bool:
 
 def _claim(row: DurableCall, call: Call) -> bool:
     """Of all workers that got the message, the one whose update finds the row queued sends it."""
-    until = call.deadline + GRACE_SECONDS
-    queued = DurableCall.objects.filter(pk=row.pk, state=State.QUEUED)
-    changes = {"state": State.SENDING, "worker": process_id(), "due_at": until}
+    claim = row.pk, call.deadline + GRACE_SECONDS
     if not row.lock:
-        return bool(queued.update(**changes))
+        return rows.mark_sending(claim)
     with transaction.atomic():
-        claimed = bool(queued.update(**changes)) and locks.take(row, call)
+        claimed = rows.mark_sending(claim) and locks.take(row, call)
         transaction.set_rollback(not claimed)
         return claimed
 
