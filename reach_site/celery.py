@@ -49,10 +49,14 @@ app.set_default()
 
 def work(role: str, queues: tuple[str, ...]) -> None:
     """Serve these queues until SIGTERM, then finish the calls in hand."""
+    from celery.apps import worker as worker_app
+
     from executor import snapshot, telemetry, threads
     from reach_site.launcher.checks import allow_many_sockets
 
     telemetry.begin(role)
+    # Celery announces its shutdown past the log, in a line that is not JSON.
+    vars(worker_app)["safe_say"] = lambda *_: None
     # It warns root of pickle, which is not accepted here.
     warnings.simplefilter("ignore", SecurityWarning)
     allow_many_sockets()

@@ -67,7 +67,7 @@ def described(record: Record, visible: QuerySet[Record]) -> dict[str, Any]:
         "headline": headline(record),
         "related": [(other, headline(other)) for other in related],
         "hash": bytes(record.hash).hex(),
-        "rest": details,
+        "rest": {name: value for name, value in details.items() if name != "message"},
     }
     if record.kind == "config":
         changes = diffs.side_by_side(details.get("before"), details.get("after"))

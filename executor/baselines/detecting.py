@@ -69,8 +69,8 @@ def review(
     slot = 24 * is_weekend(int(now // DAY)) + int(now % DAY // HOUR)
     findings = []
     for signal, habit, seen, floor in zip(SIGNALS, habits.signals, hour, FLOORS, strict=True):
-        usual = habit.per_call * hour.calls + habit.peaks[slot] + habit.burst
-        if seen > (limit := round(MARGIN * usual + floor)):
+        usual = habit.per_call * hour.calls + habit.peaks[slot]
+        if seen > (limit := round(MARGIN * usual + habit.burst + floor)):
             if signal not in episodes:
                 findings.append(Finding(signal, seen, limit))
             episodes[signal] = now
