@@ -16,7 +16,7 @@ from tests.support.waiting import eventually
 @needs_sample
 def test_the_sample_applies_and_its_agents_call_its_tools(own_gateway, backend, postgres, redis):
     secrets = {"ORDERS_TOKEN": "orders-token", "JIRA_PASSWORD": "jira-pass", "LLM_KEY": "llm-key"}
-    gateway = own_gateway(WAREHOUSE_DSN=postgres.url, MQ_URL=redis.url, **secrets).start()
+    gateway = own_gateway(WAREHOUSE_DSN=postgres.dsn, MQ_URL=redis.url, **secrets).start()
     backend.on("/api/orders/A1", {"status": "shipped", "items": [{"sku": "S", "cost": 3}]})
     backend.on("/rest/api/2/issue", {"key": "OPS-1", "self": "elsewhere"})
     backend.on(CARD, card(f"{backend.url}/rpc"))
