@@ -3,12 +3,11 @@
 from typing import Annotated, Any, Literal
 
 from django.http import HttpResponse
-from drf_spectacular.utils import extend_schema
 from pydantic import ConfigDict
 from rest_framework.request import Request
 
 from executor.api.base import AgentView, json_response, read
-from executor.api.rest.shapes import EnvelopeReply
+from executor.api.description import operation
 from executor.arguments import MOST_LEVELS
 from executor.durable import jobs
 from executor.errors import Refusal
@@ -33,11 +32,7 @@ class CallbackView(AgentView):
     # The address is the proof: it is signed, and good for one call.
     authentication_classes = ()
 
-    @extend_schema(
-        operation_id="call_back",
-        request=CallbackRequest,
-        responses={200: CallbackReply, "default": EnvelopeReply},
-    )
+    @operation("call_back", "callbacks", {200: CallbackReply}, request=CallbackRequest)
     def post(self, request: Request, token: str) -> HttpResponse:
         """Report on a long job. Repeating a report does no harm."""
         body = read(CallbackRequest, request.data)

@@ -93,6 +93,8 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "Agent-Reach",
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
+    "DESCRIPTION": "Agents send a bearer key. The routes under `manage` take a staff token.",
+    "POSTPROCESSING_HOOKS": ["executor.api.description.without_final_slashes"],
     "SERVE_INCLUDE_SCHEMA": False,
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",

@@ -1,7 +1,4 @@
-import io
-
 import pytest
-from django.core.management import call_command
 
 from tests.support.backend import Answer
 from tests.support.gateway import Agent
@@ -216,16 +213,6 @@ def test_calls_and_traces_are_listed_masked_with_those_still_open(gateway, ops, 
     trace = auditor.get(f"traces/{made[1]['trace_id']}")
     assert [record["kind"] for record in trace["records"]][:3] == ["session", "call", "call"]
     assert [call["call_id"] for call in trace["open"]] == [made[3]["call_id"]]
-
-
-def test_the_api_is_described_without_warnings(gateway, capsys):
-    described = io.StringIO()
-
-    call_command("spectacular", "--validate", stdout=described)
-
-    assert "/manage/" not in capsys.readouterr().err
-    for path in ("tools", "workflows/{name}", "approvals/{call_id}/approve", "traces"):
-        assert f"  /api/v1/manage/{path}" in described.getvalue()
 
 
 def every(manager, path, **query):

@@ -1,5 +1,6 @@
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
@@ -13,6 +14,13 @@ from executor.api.chat.dialect import Dialect
 from executor.api.chat.exchange import RETRY_COUNT_HEADER, Exchange
 from executor.api.chat.failures import Failure
 from executor.api.chat.responses import Responses
+from executor.api.description import (
+    ANY_ERROR,
+    IDEMPOTENCY_KEY,
+    JSON_OR_EVENTS,
+    TRACEPARENT,
+    operation,
+)
 from executor.api.relay import Relay
 from executor.errors import Error, Refusal
 from policies.callers import Caller
@@ -21,9 +29,18 @@ from registry.backends import LanguageModel
 
 MOST_LEVELS = 128
 
+conversation = partial(
+    operation,
+    tag="protocols",
+    replies=JSON_OR_EVENTS,
+    request=dict,
+    parameters=(IDEMPOTENCY_KEY, TRACEPARENT),
+    errors=ANY_ERROR,
+    failure=dict,
+)
+
 
 class OpenAiView(AgentView):
-    schema = None
     exchange: Exchange | None = None
 
     def answer_error(self, fault: Error) -> HttpResponse:
@@ -53,27 +70,37 @@ class OpenAiView(AgentView):
 
 
 class CompletionsView(OpenAiView):
+    @conversation("create_chat_completion")
     def post(self, request: Request) -> HttpResponseBase:
+        """OpenAI's Chat Completions, with the gateway running its own tools for the model."""
         return self.converse(Completions)
 
 
 class ResponsesView(OpenAiView):
+    @conversation("create_response")
     def post(self, request: Request) -> HttpResponseBase:
+        """OpenAI's Responses, with the gateway running its own tools for the model."""
         return self.converse(Responses)
 
 
 class ModelsView(OpenAiView):
+    @operation("list_models", "protocols", {200: dict}, failure=dict)
     def get(self, request: Request) -> HttpResponse:
+        """The models that you may use, in OpenAI's form."""
         models = [*map(_described, permission.usable_models(self.caller))]
         return json_response({"object": "list", "data": models})
 
 
 class ModelView(OpenAiView):
+    @operation("get_model", "protocols", {200: dict}, failure=dict)
     def get(self, request: Request, name: str) -> HttpResponse:
+        """A model that you may use, in OpenAI's form."""
         return json_response(_described(permission.find_model(self.caller, name)))
 
 
 class NoSuchRouteView(OpenAiView):
+    schema = None
+
     def get(self, request: Request) -> HttpResponse:
         hint = "The gateway serves /v1/chat/completions, /v1/responses and /v1/models."
         raise Refusal("not_found", "There is nothing at this address.", hint=hint)

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ObjectDoesNotExist
 from django.http import HttpResponse
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
+from drf_spectacular.utils import OpenApiResponse, extend_schema, extend_schema_view
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 from rest_framework.views import APIView
@@ -22,7 +22,8 @@ from executor.api.base import (
     as_error,
     json_response,
 )
-from executor.api.manage.shapes import Failure
+from executor.api.description import parameters_of
+from executor.api.manage.shapes import Failure, SaveQuery
 from executor.config.rights import Forbidden
 from executor.config.sections import Section
 from executor.durable.approvals import NotYours, TooLate
@@ -122,16 +123,17 @@ def described(
     query: type[Spec] | None = None,
 ) -> Callable[[F], F]:
     """A method's entry in the OpenAPI description."""
-    fields = query.model_json_schema()["properties"] if query else {}
+    replies = {status: reply}
+    if query is SaveQuery and status != 200:
+        replies[200] = OpenApiResponse(dict, "With dry_run, what would change.")
+    failures = CODES | {413: "too_large", 500: "internal_error", 503: "unavailable"}
     return extend_schema(
         operation_id=f"manage_{operation}",
         tags=["manage"],
         request=request,
-        responses={status: reply, "default": Failure},
-        parameters=[
-            OpenApiParameter(name, schema, description=schema.get("description", ""))
-            for name, schema in fields.items()
-        ],
+        responses=replies
+        | {each: OpenApiResponse(Failure, f"`{code}`") for each, code in failures.items()},
+        parameters=parameters_of(query),
     )
 
 

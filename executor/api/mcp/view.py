@@ -1,18 +1,28 @@
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
 from rest_framework.request import Request
 
 from executor.api.base import AgentView
+from executor.api.description import ANY_ERROR, JSON_OR_EVENTS, operation
 from executor.errors import Error
 
 
 class McpView(AgentView):
     """The wire types take 10 MB, so a process loads them with its first MCP request."""
 
-    schema = None
     http_method_names = ["post"]
 
+    @operation(
+        "mcp",
+        "protocols",
+        JSON_OR_EVENTS | {202: None},
+        request=OpenApiTypes.ANY,
+        errors=ANY_ERROR,
+        failure=dict,
+    )
     def post(self, request: Request) -> HttpResponseBase:
+        """The Model Context Protocol over Streamable HTTP. Errors are in JSON-RPC's form."""
         from executor.api.mcp import serving
 
         return serving.serve(request, self.caller)

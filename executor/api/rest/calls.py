@@ -1,23 +1,35 @@
 """Making calls, and following them."""
 
 from django.http import HttpResponse
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiResponse
 from rest_framework.request import Request
 
 from executor import batches, cancelling, pipeline, results
 from executor.api.base import AgentView, Headers, answer, json_response, read
 from executor.api.capacity import room_to_wait
+from executor.api.description import ANY_ERROR, IDEMPOTENCY_KEY, TRACEPARENT, operation
 from executor.api.rest.shapes import BatchReply, BatchRequest, CallRequest, EnvelopeReply, WaitQuery
 from executor.calls import Ask
 from executor.envelopes import present
 from executor.errors import Refusal
 from reach_core.jsontext import digest
 
-ENVELOPES = {200: EnvelopeReply, 202: EnvelopeReply, "default": EnvelopeReply}
+ENVELOPES = {
+    200: OpenApiResponse(EnvelopeReply, "The call succeeded."),
+    202: OpenApiResponse(EnvelopeReply, "It is pending or awaits approval. Follow `Location`."),
+}
+CALL_HEADERS = (IDEMPOTENCY_KEY, TRACEPARENT)
 
 
 class ToolCallView(AgentView):
-    @extend_schema(operation_id="call_tool", request=CallRequest, responses=ENVELOPES)
+    @operation(
+        "call_tool",
+        "calls",
+        ENVELOPES,
+        request=CallRequest,
+        parameters=CALL_HEADERS,
+        errors=ANY_ERROR,
+    )
     def post(self, request: Request, tool_id: str) -> HttpResponse:
         """Call a tool. With an Idempotency-Key header, repeats return the first call's result."""
         caller, headers, ask = self.caller, Headers(request), None
@@ -33,10 +45,8 @@ class ToolCallView(AgentView):
 
 
 class BatchView(AgentView):
-    @extend_schema(
-        operation_id="call_tools",
-        request=BatchRequest,
-        responses={200: BatchReply, "default": EnvelopeReply},
+    @operation(
+        "call_tools", "calls", {200: BatchReply}, request=BatchRequest, parameters=CALL_HEADERS
     )
     def post(self, request: Request) -> HttpResponse:
         """Make several calls: reads side by side, writes in turn."""
@@ -58,7 +68,7 @@ class BatchView(AgentView):
 
 
 class CallView(AgentView):
-    @extend_schema(operation_id="get_call", responses=ENVELOPES)
+    @operation("get_call", "calls", ENVELOPES, query=WaitQuery, errors=ANY_ERROR)
     def get(self, request: Request, call_id: str) -> HttpResponse:
         """A call's envelope, authorised and filtered as of now."""
         wait = read(WaitQuery, request.query_params).wait
@@ -67,7 +77,7 @@ class CallView(AgentView):
 
 
 class CancelView(AgentView):
-    @extend_schema(operation_id="cancel_call", request=None, responses=ENVELOPES)
+    @operation("cancel_call", "calls", ENVELOPES, errors=ANY_ERROR)
     def post(self, request: Request, call_id: str) -> HttpResponse:
         """Cancel a call. One that has ended, or a write that is being sent, is left as it is."""
         return answer(present(cancelling.cancel(self.caller, call_id), reader=self.caller))

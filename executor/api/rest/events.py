@@ -5,14 +5,14 @@ from collections.abc import Generator
 from contextlib import suppress
 
 from django.http import StreamingHttpResponse
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework.request import Request
 
 from executor import replies, results
 from executor.api.base import AgentAuthentication, AgentView
 from executor.api.capacity import room_to_wait
+from executor.api.description import operation
 from executor.api.relay import HEADERS, event
-from executor.api.rest.shapes import EnvelopeReply
 from executor.durable import events
 from executor.envelopes import present, visible
 from executor.errors import Refusal
@@ -20,11 +20,21 @@ from executor.pipeline import MOST_WAIT_SECONDS
 from policies.callers import Caller
 from reach_core.stores import STORE_DOWN
 
+LAST_EVENT_ID = OpenApiParameter(
+    "Last-Event-ID",
+    {"type": "string", "pattern": "^[0-9]{1,9}$"},
+    "header",
+    description="Send only the events after this one.",
+)
+
 
 class EventsView(AgentView):
-    @extend_schema(
-        operation_id="follow_call",
-        responses={(200, "text/event-stream"): str, "default": EnvelopeReply},
+    @operation(
+        "follow_call",
+        "calls",
+        {(200, "text/event-stream"): str},
+        parameters=[LAST_EVENT_ID],
+        errors=["unknown_call"],
     )
     def get(self, request: Request, call_id: str) -> StreamingHttpResponse:
         """`progress` events, then one `result` with the envelope. Resume with Last-Event-ID."""

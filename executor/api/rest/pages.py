@@ -4,13 +4,12 @@ from typing import Annotated
 from urllib.parse import urlencode
 
 from django.http import HttpResponse
-from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework.request import Request
 
 from executor import pages
 from executor.api.base import AgentView, json_response, read
-from executor.api.rest.queries import parameters_of
+from executor.api.description import ANY_ERROR, operation
 from executor.api.rest.shapes import EnvelopeReply, Query
 from executor.calls import Shape
 from executor.shaping import Window
@@ -37,10 +36,8 @@ class PageReply(EnvelopeReply):
 
 
 class ResultView(AgentView):
-    @extend_schema(
-        operation_id="read_result",
-        parameters=parameters_of(PageQuery),
-        responses={200: PageReply, "default": EnvelopeReply},
+    @operation(
+        "read_result", "calls", {200: PageReply, 202: PageReply}, query=PageQuery, errors=ANY_ERROR
     )
     def get(self, request: Request, call_id: str) -> HttpResponse:
         """A page of the untrimmed result, authorised and filtered as of now."""

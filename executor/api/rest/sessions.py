@@ -1,26 +1,20 @@
 from datetime import UTC, datetime
 
 from django.http import HttpResponse
-from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 
 from executor import sessions
 from executor.api.base import AgentView, json_response, read
-from executor.api.rest.shapes import EnvelopeReply, SessionReply, SessionRequest
+from executor.api.description import operation
+from executor.api.rest.shapes import SessionReply, SessionRequest
 from executor.arguments import MOST_LEVELS
 from executor.errors import Refusal
 from policies.callers import token_for
 from reach_core.jsontext import deeper_than
 
-NOTES = {200: dict, "default": EnvelopeReply}
-
 
 class SessionsView(AgentView):
-    @extend_schema(
-        operation_id="open_session",
-        request=SessionRequest,
-        responses={201: SessionReply, "default": EnvelopeReply},
-    )
+    @operation("open_session", "sessions", {201: SessionReply}, request=SessionRequest)
     def post(self, request: Request) -> HttpResponse:
         """A short-lived token whose calls form one trace, optionally for a user."""
         body = read(SessionRequest, _shallow(request.data))
@@ -37,12 +31,12 @@ class SessionsView(AgentView):
 
 
 class NotesView(AgentView):
-    @extend_schema(operation_id="get_notes", responses=NOTES)
+    @operation("get_notes", "sessions", {200: dict})
     def get(self, request: Request) -> HttpResponse:
         """The notes shared by the agents that work in this session."""
         return json_response(sessions.notes(self.caller))
 
-    @extend_schema(operation_id="change_notes", request=dict, responses=NOTES)
+    @operation("change_notes", "sessions", {200: dict}, request=dict)
     def patch(self, request: Request) -> HttpResponse:
         """Set the notes that are named. null removes one."""
         return json_response(sessions.change_notes(self.caller, _shallow(request.data)))

@@ -7,14 +7,13 @@ from typing import Annotated, Any
 from urllib.parse import urlencode
 
 from django.http import HttpResponse
-from drf_spectacular.utils import extend_schema
-from pydantic import Field
+from pydantic import Field, RootModel
 from rest_framework.request import Request
 
 from executor import access, discovery, snapshot, usage
 from executor.api.base import AgentView, json_response, read
-from executor.api.rest.queries import parameters_of
-from executor.api.rest.shapes import EnvelopeReply, Query
+from executor.api.description import operation
+from executor.api.rest.shapes import Query
 from reach_core.jsontext import Document
 from reach_core.specs import Spec, lower_case
 from registry.for_models import Format
@@ -77,12 +76,12 @@ class ToolDetailReply(ToolReply):
     """Of all callers' calls in the last day. Null if they cannot be read."""
 
 
+class ToolOrDefinition(RootModel[ToolDetailReply | dict[str, Any]]):
+    """With format, that provider's definition."""
+
+
 class ToolsView(AgentView):
-    @extend_schema(
-        operation_id="list_tools",
-        parameters=parameters_of(ToolsQuery),
-        responses={200: ToolsReply, "default": EnvelopeReply},
-    )
+    @operation("list_tools", "tools", {200: ToolsReply}, query=ToolsQuery)
     def get(self, request: Request) -> HttpResponse:
         """The tools that you may use, by id, or with q the best first."""
         given = {name: value for name, value in request.query_params.items() if value}
@@ -106,10 +105,8 @@ class ToolsView(AgentView):
 
 
 class ToolView(AgentView):
-    @extend_schema(
-        operation_id="get_tool",
-        parameters=parameters_of(ToolQuery),
-        responses={200: ToolDetailReply, "default": EnvelopeReply},
+    @operation(
+        "get_tool", "tools", {200: ToolOrDefinition}, query=ToolQuery, errors=["unknown_tool"]
     )
     def get(self, request: Request, tool_id: str) -> HttpResponse:
         """A tool's schemas, action and examples, and how its recent calls went."""
