@@ -74,10 +74,6 @@ def tools_used_by(agent: str, period: timedelta = DAY) -> list[Use]:
     return busiest(within(period).filter(agent=agent), "tool_id")
 
 
-def agents_using(tool_ref: int, period: timedelta = DAY) -> list[Use]:
-    return busiest(within(period).filter(tool_ref=tool_ref), "agent")
-
-
 def span_for(period: timedelta) -> Span:
     if period <= timedelta(hours=2):
         return Span.MINUTE

@@ -74,7 +74,6 @@ def test_rollups_count_each_outcome_and_the_data_taken(gateway, ops, backend):
         assert (stats.result_bytes, sum(stats.latencies)) == (len('{"a":1}{"a":22}'), 3)
     assert rollups.agent_stats(agent.name).calls == 5
     assert [use.name for use in rollups.tools_used_by(agent.name)] == [tool]
-    assert [use.name for use in rollups.agents_using(ref)] == [agent.name]
 
 
 def test_an_entry_that_comes_twice_is_stored_and_counted_once(gateway):

@@ -77,6 +77,7 @@ def test_a_backup_restores_and_works_under_a_rotated_key(site, backend, tmp_path
     postgres_program("pg_restore", "--no-owner", "-d", restored.environment["DATABASE_URL"], dump)
     assert "cannot open the secrets of tool t" in restored.run("setup").stderr
     assert not restored.run("setup", REACH_OLD_SECRET_KEYS=OLD_KEY).stderr.count("cannot open")
+    restored.run("audit", "checkpoint", "--reset")
 
     with roles_running(restored):
         agent = Agent(restored, agent.name, agent.key)
