@@ -93,7 +93,10 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "Agent-Reach",
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
-    "DESCRIPTION": "Agents send a bearer key. The routes under `manage` take a staff token.",
+    "DESCRIPTION": (
+        "Agents send a bearer key. The routes under `manage` take a staff token. In a request's "
+        "body, null stands for an optional field's default, and a number may be sent as text."
+    ),
     "POSTPROCESSING_HOOKS": ["executor.api.description.without_final_slashes"],
     "SERVE_INCLUDE_SCHEMA": False,
     "SWAGGER_UI_DIST": "SIDECAR",

@@ -16,13 +16,13 @@ class McpView(AgentView):
     @operation(
         "mcp",
         "protocols",
-        JSON_OR_EVENTS | {202: None},
+        JSON_OR_EVENTS | {200: OpenApiTypes.ANY, 202: None},
         request=OpenApiTypes.ANY,
         errors=ANY_ERROR,
         failure=dict,
     )
     def post(self, request: Request) -> HttpResponseBase:
-        """The Model Context Protocol over Streamable HTTP. Errors are in JSON-RPC's form."""
+        """The Model Context Protocol over Streamable HTTP. It speaks JSON-RPC, in errors too."""
         from executor.api.mcp import serving
 
         return serving.serve(request, self.caller)
