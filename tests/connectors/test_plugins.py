@@ -71,11 +71,15 @@ def test_the_debug_log_shows_one_connector_masked_and_without_secrets(extended, 
     )
     reply = extended.bot.call("features.get", {"name": "owner"})
 
-    [line] = eventually(lambda: re.findall(f".*{reply['call_id']}.*", extended.logs()))
+    def debugged(call):
+        lines = re.findall(f".*{call['call_id']}.*", extended.logs())
+        return [json.loads(line)["message"] for line in lines if "executor.debugging" in line]
+
+    [line] = eventually(lambda: debugged(reply))
     assert '"arguments":{"name":"owner"}' in line
     assert "and say [secret]" in line
     assert "13800138000" not in line
-    assert other["call_id"] not in extended.logs()
+    assert not debugged(other)
     assert PASSWORD not in extended.logs()
 
 
