@@ -48,3 +48,11 @@ def test_a_calls_answers_have_the_statuses_and_shapes_described(description, ops
         described = description["paths"][CALL]["post"]["responses"][str(reply.http_status)]
         schema = described["content"]["application/json"]["schema"]
         jsonschema_rs.validate(schema | {"components": description["components"]}, dict(reply))
+
+
+@pytest.mark.parametrize("path", ["calls/not-an-id/retry", "breakers/other/name/trip", "nothing"])
+def test_an_address_that_the_management_api_lacks_fails_in_that_apis_form(gateway, path):
+    response = gateway.http.post(f"/api/v1/manage/{path}")
+
+    reason = {"code": "not_found", "message": "There is nothing at this address.", "details": None}
+    assert (response.status_code, response.json()) == (404, {"error": reason})

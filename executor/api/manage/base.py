@@ -6,7 +6,8 @@ from urllib.parse import urlencode
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ObjectDoesNotExist
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.utils import OpenApiResponse, extend_schema, extend_schema_view
 from rest_framework.authentication import BaseAuthentication
@@ -141,6 +142,11 @@ def view_of(base: type[StaffView], methods: dict[str, Any], **attributes: Any) -
     """A generic view, for one section. `methods` describe it."""
     view: Any = type(base.__name__, (base,), attributes)
     return extend_schema_view(**methods)(view).as_view()
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> HttpResponse:
+    return _failure(404, CODES[404], "There is nothing at this address.", None)
 
 
 def _failure(status: int, code: str, message: str, details: Json) -> HttpResponse:

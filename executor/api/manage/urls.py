@@ -6,6 +6,7 @@ from django.http import HttpResponseBase
 from django.urls import URLPattern, re_path
 
 from executor.api.manage import approvals, controls, entries, history, runs
+from executor.api.manage.base import no_such_route
 from executor.config.sections import SECTIONS
 
 NAME = r"(?P<name>[^/]+)"
@@ -50,3 +51,5 @@ urlpatterns = [
 for _section in SECTIONS.values():
     _of_list, _of_entry = entries.views_of(_section)
     urlpatterns += [_route(_section.name, _of_list), _route(f"{_section}/{ANY_NAME}", _of_entry)]
+
+urlpatterns.append(re_path("", no_such_route))
