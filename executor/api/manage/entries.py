@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from executor import snapshot
 from executor.api.base import json_response, read
 from executor.api.manage.base import Refused, StaffView, described, view_of
-from executor.api.manage.shapes import EntriesQuery, ManagedItem, ManagedPage, SaveQuery
+from executor.api.manage.shapes import EntriesPage, EntriesQuery, ManagedItem, SaveQuery
 from executor.arguments import MOST_LEVELS
 from executor.config.applying import apply
 from executor.config.documents import name_of
@@ -128,7 +128,7 @@ def views_of(section: Section) -> tuple[Any, Any]:
         return described(operation, ManagedItem, status=status, request=dict, query=SaveQuery)
 
     of_list = {
-        "get": described(f"{section}_list", ManagedPage, query=EntriesQuery),
+        "get": described(f"{section}_list", EntriesPage, query=EntriesQuery),
         "post": saving("add", 201),
     }
     of_entry = {

@@ -96,6 +96,11 @@ class ManagedPage(Spec):
     next: str | None
 
 
+class EntriesPage(ManagedPage):
+    count: int
+    """How many entries match, on all pages."""
+
+
 class Place(Spec):
     place: str
     message: str
