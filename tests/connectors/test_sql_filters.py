@@ -28,6 +28,7 @@ USES_PHONE = [
     *on(
         "postgres",
         "SELECT c FROM customers c",
+        "SELECT public.customers.phone FROM public.customers",
         "SELECT customers::text FROM customers",
         "SELECT to_jsonb(c.*) FROM customers c",
         "SELECT c.to_json FROM customers c",
@@ -54,7 +55,7 @@ def test_a_filtered_column_is_refused_by_naming_those_that_may_be_used(ops, data
         ("SELECT s.phone FROM suppliers s JOIN customers c ON c.id = s.id", [["555"]]),
         ("SELECT count(*), max(total) FROM orders, customers", [[9, 200]]),
         ("SELECT upper(customers.name) FROM customers WHERE id = 2", [["BOB"]]),
-        ("WITH t (a) AS (SELECT name FROM customers WHERE id = 2) SELECT a FROM t", [["bob"]]),
+        ("WITH t (a) AS (SELECT name FROM customers WHERE id = 2) SELECT * FROM t", [["bob"]]),
     ],
 )
 def test_the_columns_that_stay_can_be_used_under_any_name(ops, database, sql, expected):

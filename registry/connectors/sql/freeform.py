@@ -60,7 +60,8 @@ def check_reading(statement: Statement, trusted_functions: Collection[str]) -> N
     # A table's name is a type too, and a value of it shows the table's columns.
     for cast in statement.tree.find_all(exp.DataType):
         if cast.this is exp.DType.USERDEFINED and statement.name(cast.args["kind"]) not in TYPES:
-            raise Forbidden("Only casts to the database's built-in types are allowed.")
+            hint = "Compare an enum with plain text, as in status = 'paid'."
+            raise Forbidden("Only casts to the database's built-in types are allowed.", hint=hint)
     _check_nothing_was_skipped(statement, trusted_functions)
 
 
@@ -82,12 +83,18 @@ def _check_nothing_was_skipped(statement: Statement, trusted_functions: Collecti
     dotted: list[exp.Column | exp.Table] = [*tree.find_all(exp.Column), *tree.find_all(exp.Table)]
     named = (node.this for node in dotted if len(node.parts) == 2)
     understood = {statement.position(name) for name in named if isinstance(name, exp.Expr)}
+    with_schema = (column for column in tree.find_all(exp.Column) if len(column.parts) == 3)
+    understood |= {statement.position(name) for column in with_schema for name in column.parts[1:]}
     understood |= {at for at, name in statement.calls() if name in trusted_functions}
     for position, word in enumerate(statement.words):
         if word == "." and position + 1 not in understood:
             near = joined(statement.tokens[max(position - 1, 0) : position + 2], {}).strip()
-            message = "Only table.column and schema.table can be written with a dot"
-            raise Forbidden(f"{message}, and this is neither: {shorten(near, 80)}")
+            message = "Only the names of tables and columns can be written with a dot"
+            raise Forbidden(f"{message}, and this is not one: {shorten(near, 80)}")
+
+
+def _has_star(query: exp.Expr) -> bool:
+    return any(select.is_star for select in query.find_all(exp.Select))
 
 
 class _Confiner:
@@ -159,6 +166,8 @@ class _Confiner:
                 [s for s in level if s.name == qualifier] for level in self.scopes.around(column)
             )
             sources = next(filter(None, levels), [])
+            if column.db:
+                self._drop_schema(column, sources)
             # PostgreSQL takes t.f for f(t) when t has no such column, which calls any function.
             lookalikes = [source for source in functions if source.name == qualifier]
             offered = [self._offers(source, name) for source in (*sources, *lookalikes)]
@@ -171,6 +180,17 @@ class _Confiner:
         if not usable:
             what = f"There is no column {shorten(name, 80)} that you may use."
             raise not_usable(what, self.access, self.tables)
+
+    def _drop_schema(self, column: exp.Column, sources: list[Source]) -> None:
+        """Each table gets its bare name as an alias, and an alias has no schema."""
+        schema, table = (self.statement.name(column.args[part]) for part in ("db", "table"))
+        spelling = self.statement.at(self._position(column.args["table"])).spelling
+        meant = self.access.catalogue.find(schema, table, spelling)
+        if not meant or [source.target for source in sources] != [meant]:
+            what = f"The query does not read from {shorten(f'{schema}.{table}', 80)} there."
+            raise not_usable(what, self.access, self.tables)
+        position = self._position(column.args["db"])
+        self.replacements |= {position: " ", position + 1: ""}
 
     def _offers(self, source: Source, name: str) -> bool:
         if isinstance(source.target, Table) and not source.renamed:
@@ -199,7 +219,6 @@ class _Confiner:
     def _check_shapes(self, sources: list[Source]) -> None:
         """With columns missing, these would run, and mean something else than they say."""
         tree = self.statement.tree
-        has_star = any(select.is_star for select in tree.find_all(exp.Select))
         whole_rows = (
             not isinstance(column.parent, exp.Select)
             if column.is_star
@@ -208,11 +227,11 @@ class _Confiner:
         )
         renames = [
             *(
-                isinstance(s.target, Table) or has_star
+                not isinstance(s.target, exp.Expr) or _has_star(s.target)
                 for s in sources
                 if s.renamed and not s.is_function
             ),
-            *(has_star for entry in tree.find_all(exp.CTE) if entry.args["alias"].columns),
+            *(_has_star(entry) for entry in tree.find_all(exp.CTE) if entry.args["alias"].columns),
         ]
         for found, what in (
             (any(whole_rows), "A whole row cannot be used as one value."),

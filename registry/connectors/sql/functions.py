@@ -54,7 +54,8 @@ OWN = {
         starts_with statement_timestamp string_agg string_to_array string_to_table strpos tanh
         timezone to_char to_date to_hex to_json to_jsonb to_number to_timestamp to_tsquery
         to_tsvector translate trim_scale trunc ts_headline ts_rank ts_rank_cd tsrange tstzrange
-        current_database current_schema
+        current_database current_schema acosd asind atan2d atand cosd sind tand factorial
+        float4 float8 int2 int4 int8 text pg_size_pretty regr_sxx regr_sxy regr_syy
         unnest version websearch_to_tsquery width_bucket
     """),
     "mysql": _words("""
@@ -69,7 +70,7 @@ OWN = {
         str_to_date strcmp subdate substring_index subtime sysdate time_format time_to_sec timediff
         timestampadd timestampdiff to_base64 to_days to_seconds truncate ucase unhex unix_timestamp
         utc_date utc_time utc_timestamp uuid uuid_to_bin version week weekday weekofyear year
-        yearweek database
+        yearweek database json_array_append json_array_insert point st_distance_sphere st_x st_y
     """),
 }
 KNOWN: dict[Dialect, frozenset[str]] = {

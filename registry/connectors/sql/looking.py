@@ -16,12 +16,16 @@ VERBS = ("show", "describe", "desc")
 def look(statement: Statement, access: Access, most_rows: int) -> Reply:
     rows: list[Json]
     match statement.words:
-        case ["show", "tables"]:
+        case ["show", "tables"] | ["show", "full", "tables"]:
             tables = access.tables
         case ["show", "tables", "like", _] if statement.tokens[3].kind == "string":
             pattern = statement.tokens[3].text[1:-1].lower().replace("%", "*").replace("_", "?")
             tables = [table for table in access.tables if fnmatchcase(table.label.lower(), pattern)]
-        case ["describe" | "desc", *name] | ["show", "columns", "from", *name] if name:
+        case (
+            ["describe" | "desc", *name]
+            | ["show", "columns", "from" | "in", *name]
+            | ["show", "full", "columns", "from" | "in", *name]
+        ) if name:
             table = _named(statement, access, len(name))
             rows = [list(table.columns[column]) for column in access.columns(table)]
             described = {"columns": ["column", "type", "comment"], "rows": rows}
