@@ -1,14 +1,16 @@
 from contextlib import closing
+from decimal import Decimal
 from types import SimpleNamespace
 
 import pytest
 
 from executor import snapshot
 from executor.probing import probe_named
+from reach_core.jsontext import parse
 from reach_core.specs import Invalid
 from registry.connectors.sql import connector
 from tests.connectors.servers import IN_URL, PASSWORD
-from tests.connectors.shop import digits, rows, stored, transport
+from tests.connectors.shop import digits, on, rows, stored, transport
 from tests.support.ops import unique
 from tests.support.waiting import eventually, free_port
 
@@ -32,6 +34,55 @@ def test_parameters_make_the_input_schema_and_are_bound_as_values(ops, database)
     assert rows(call(ids=[1], city="x' OR '1'='1", most=5)) == []
     assert rows(call(ids=[1], city=0, most=5)) == []
     assert call(ids=[], most=5).outcome == (400, "invalid_arguments")
+
+
+BOTH, CUSTOMERS = "postgres mysql", "SELECT count(*) FROM customers WHERE"
+EVERYDAY = [
+    *on(
+        BOTH,
+        (f"{CUSTOMERS} name IN (:a, :b) OR NOT name <> :a", {"a": 0, "b": "bob"}, [1]),
+        (f"{CUSTOMERS} id >= :least AND :a <= :b", {"least": 1.5, "a": 9, "b": 10}, [2]),
+        (f"{CUSTOMERS} name LIKE concat('%', :part, '%')", {"part": "li"}, [1]),
+        (f"{CUSTOMERS} city = coalesce(:a, city) AND CAST(:b AS char) IS NULL", {}, [3]),
+        (
+            "SELECT 12345678901234567.89 + :cents, round(1.5 * :cents, 2), :n * :n",
+            {"cents": 0.1, "n": 1000},
+            [Decimal("12345678901234567.99"), 0.15, 1000000],
+        ),
+        (
+            "SELECT count(*), left(city, :n) FROM customers WHERE id < 3 GROUP BY left(city, :n)",
+            {"n": 2},
+            [2, "Os"],
+        ),
+    ),
+    ("postgres", f"{CUSTOMERS} :id::int IS NULL OR id = :id", {}, [3]),
+    (
+        "mysql",
+        "SELECT j->'$[0]' = :n, json_extract(j, '$[0]') = :n FROM (SELECT json_array(5) j) t",
+        {"n": 5},
+        [1, 1],
+    ),
+]
+
+
+@pytest.mark.parametrize(("database", "query", "arguments", "row"), EVERYDAY, indirect=["database"])
+def test_a_parameter_means_what_its_value_would_mean_there(ops, database, query, arguments, row):
+    reply = stored(ops, database, query)(**arguments)
+
+    assert rows(parse(reply.response.content)) == [row]
+
+
+def test_a_write_is_finished_after_the_last_row_that_is_returned(ops, postgres):
+    table = unique()
+    postgres.run(f"CREATE TABLE {table} (n int)")
+    insert = f"INSERT INTO {table} SELECT generate_series(1, :count::int) RETURNING n"
+    call = stored(ops, postgres, insert)
+
+    many, none = call(count=5000), call(count=0)
+
+    assert (len(rows(many)), many["truncated"]["more"]) == (200, True)
+    assert none["data"] == {"columns": ["n"], "rows": []}
+    assert postgres.run(f"SELECT count(*) FROM {table}") == [[5000]]
 
 
 def test_postgres_takes_arrays_and_json(ops, postgres):
@@ -150,6 +201,7 @@ def test_a_pooled_connection_keeps_nothing_of_the_caller_before(ops, database):
         (UNSET | {"query": "SELECT 1; SELECT 2"}, None, "Only one statement"),
         (UNSET | {"query": "DROP TABLE a"}, None, "one of SELECT, INSERT"),
         (UNSET | {"query": "SELECT pg_sleep(:s)"}, None, "pg_sleep is not allowed"),
+        (UNSET | {"query": "SELECT a FROM b ORDER BY :c DESC"}, None, "cannot name a column"),
         (UNSET | {"query": "SELECT FROM WHERE"}, None, "cannot be parsed"),
         ({"type": "sql"}, None, "Give either dsn or dsn_env"),
         ({"type": "sql", "dsn_env": "DATABASE_URL"}, None, "gateway's own settings"),

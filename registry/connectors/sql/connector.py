@@ -1,5 +1,6 @@
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -138,8 +139,10 @@ class SqlConnector(Connector[SqlConnection, SqlOperation]):
         if request.fields is not None:
             access = Access(self._catalogue(request.deadline), None, request.fields)
         sql = partial(judged.bound, request.arguments)
+        job = self._job(sql, request, request.read_only)
+        calls_procedure = judged.statement.verb == "call"
         result = self._run(
-            self._job(sql, request, request.read_only, judged.statement.verb == "call")
+            replace(job, calls_procedure=calls_procedure, gives_rows=judged.gives_rows)
         )
         if result.columns is None:
             data = {"affected_rows": result.affected}
@@ -176,11 +179,9 @@ class SqlConnector(Connector[SqlConnection, SqlOperation]):
         self._known = time.time(), catalogue
         return catalogue
 
-    def _job(
-        self, sql: Sql, request: Request, read_only: bool, calls_procedure: bool = False
-    ) -> Job:
+    def _job(self, sql: Sql, request: Request, read_only: bool) -> Job:
         most_rows, most_bytes = self._most_rows(request), self.connection.max_reply_bytes
-        return Job(sql, request.deadline, most_rows, most_bytes, read_only, calls_procedure)
+        return Job(sql, request.deadline, most_rows, most_bytes, read_only)
 
     def _most_rows(self, request: Request) -> int:
         return min(self.connection.max_rows, request.max_rows or self.connection.max_rows)

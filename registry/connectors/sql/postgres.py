@@ -1,6 +1,7 @@
 import math
 import re
 import time
+from collections import deque
 from collections.abc import Callable, Generator
 from contextlib import closing
 from functools import cache
@@ -114,14 +115,14 @@ class PostgresSession(Session):
         sql, ms = job.sql(bind), job.milliseconds
         mode = "READ ONLY" if job.read_only else "READ WRITE"
         self._connection.execute(BEGIN.format(mode=mode, ms=ms, idle_ms=min(ms + 5000, 2**31 - 1)))
-        if not job.read_only:
-            cursor = self._connection.execute(sql, values)
-            result = Result(_names(cursor), affected=max(cursor.rowcount, 0))
-            result.take(cursor if cursor.description else (), job)
-            return result
-        return self._read(
-            LIMITED.format(sql=sql, rows=job.most_rows + 1, size=job.most_bytes), values, job
-        )
+        if job.read_only:
+            sql = LIMITED.format(sql=sql, rows=job.most_rows + 1, size=job.most_bytes)
+        if job.read_only or job.gives_rows:
+            return self._read(sql, values, job)
+        cursor = self._connection.execute(sql, values)
+        result = Result(_names(cursor), affected=max(cursor.rowcount, 0))
+        result.take(cursor if cursor.description else (), job)
+        return result
 
     def _read(self, sql: str, values: list[Json], job: Job) -> Result:
         """Row by row, so that no more is held than may be returned."""
@@ -129,9 +130,9 @@ class PostgresSession(Session):
         with closing(cast("Generator[Json]", cursor.stream(sql, values))) as rows:
             result.take(rows, job)
             result.columns = _names(cursor)
-            # Stopping early costs a cancel request, which is only worth it for unread rows.
-            if len(result.rows) == job.most_rows:
-                next(rows, None)
+            # Stopping early cancels the statement, which is only right for a read's unread rows.
+            if not job.read_only or len(result.rows) == job.most_rows:
+                deque(rows, maxlen=0)
         if not result.rows:
             described = self._connection.pgconn.describe_prepared(b"")
             names = map(described.fname, range(described.nfields))

@@ -44,6 +44,7 @@ class Job:
     read_only: bool = True
     # A procedure may commit on its own.
     calls_procedure: bool = False
+    gives_rows: bool = False
 
     @property
     def milliseconds(self) -> int:

@@ -2,22 +2,21 @@
 
 from collections.abc import Callable
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 from sqlglot import exp
 
-from reach_core.jsontext import Document, Json, as_text, dumps, well_formed
+from reach_core.jsontext import Document, Json
 from registry.connectors.base import Reply
 from registry.connectors.errors import BadArguments, Forbidden
 from registry.connectors.sql.catalogue import Access
 from registry.connectors.sql.functions import DANGEROUS
+from registry.connectors.sql.parameters import cast_in_postgres, fitted, parameter_at
 from registry.connectors.sql.scopes import UNTRACED, Origins, Output, Scopes
 from registry.connectors.sql.sessions import Result
 from registry.connectors.sql.statements import READING_VERBS, Statement
 from registry.connectors.sql.tokens import Dialect, joined
 
 WRITING_VERBS = ("insert", "update", "delete", "replace", "merge", "call")
-ARITHMETIC = ("+", "-", "*", "/", "%", "^", "|", "&")
 SCALAR = {"type": ["string", "number", "boolean", "null"]}
 SCHEMAS: dict[str, Document] = {
     "list": {"type": "array", "items": {"type": ["string", "number"]}, "minItems": 1},
@@ -25,13 +24,6 @@ SCHEMAS: dict[str, Document] = {
     "count": {"type": "integer", "minimum": 0},
     "json": {},
 }
-
-
-class Parameter(NamedTuple):
-    position: int
-    name: str
-    # What its neighbours make of it: a key of SCHEMAS, "compared", "tested" or "value".
-    use: str
 
 
 class Stored:
@@ -45,7 +37,7 @@ class Stored:
         self.why_not_a_read = statement.why_not_a_read()
         self.dangerous = [name for _, name in statement.calls() if DANGEROUS.fullmatch(name)]
         self.parameters = [
-            Parameter(position, token.text[1:], self._use(position))
+            parameter_at(statement, position)
             for position, token in enumerate(statement.tokens)
             if token.kind == "parameter"
         ]
@@ -61,23 +53,39 @@ class Stored:
         for parameter in self.parameters:
             if parameter.use in SCHEMAS or parameter.name not in properties:
                 properties[parameter.name] = SCHEMAS.get(parameter.use, SCALAR)
-        optional = {parameter.name for parameter in self.parameters if parameter.use == "tested"}
+        optional = {parameter.name for parameter in self.parameters if parameter.optional}
         required = [name for name in properties if name not in optional]
         return {"type": "object", "properties": properties, "required": required}
 
     def bound(self, arguments: Document, bind: Callable[[Json], str]) -> str:
         """The statement, with whatever `bind` gives for each value in its place."""
-        replacements = {}
-        for position, name, use in self.parameters:
+        statement, replacements = self.statement, {}
+        groups = "group" in statement.words or "distinct" in statement.words
+        bound: dict[object, str] = {}
+        for position, name, use, _ in self.parameters:
             value = arguments.get(name)
             if use == "list" and value == []:
                 raise BadArguments(f"{name} must hold at least one value.")
             values = value if use == "list" and isinstance(value, list) else [value]
-            places = ", ".join(bind(_fitted(item, use)) for item in values)
-            # PostgreSQL cannot tell the type of a parameter that is only tested for NULL.
-            untyped = use == "tested" and self.statement.dialect == "postgres"
-            replacements[position] = f" {places}{'::text' * untyped} "
-        return joined(self.statement.tokens, replacements)
+            # PostgreSQL finds a grouped expression again only if it has the same placeholder.
+            # Elsewhere each place has its own, since one value may meet columns of two types.
+            may_repeat = groups and use in ("value", "operand", "untyped")
+            key = (name, use, *statement.words[position - 2 : position]) if may_repeat else position
+            if key not in bound:
+                bound[key] = ", ".join(bind(fitted(item, use)) for item in values)
+            cast = cast_in_postgres(value, use) if statement.dialect == "postgres" else ""
+            replacements[position] = f" {bound[key]}{cast} "
+        return joined(statement.tokens, replacements)
+
+    @cached_property
+    def gives_rows(self) -> bool:
+        """Certainly. A procedure may as well."""
+        if self.statement.verb in ("call", "replace"):
+            return False
+        tree = self.statement.tree
+        return bool(
+            tree.args.get("returning") or (isinstance(tree, exp.Query) and not tree.find(exp.Into))
+        )
 
     def narrowed(self, result: Result, access: Access) -> Reply:
         """Without the columns that come, even in part, from one that the filter does not keep."""
@@ -119,23 +127,6 @@ class Stored:
         stars = self.statement.tree.find_all(exp.Star)
         return any(not isinstance(star.parent, exp.Anonymous) for star in stars)
 
-    def _use(self, position: int) -> str:
-        def word(offset: int) -> str:
-            return self.statement.at(position + offset).bare
-
-        if word(1) == "::" and word(2) in ("json", "jsonb"):
-            return "json"
-        if word(1) == "::" and word(3) == "[":
-            return "array"
-        if (word(-1), word(1)) == ("(", ")") and word(-2) in ("in", "any", "all"):
-            return "list" if word(-2) == "in" else "array"
-        if word(-1) in ("limit", "offset") or (word(-1), word(-3)) == (",", "limit"):
-            return "count"
-        if word(1) == "is":
-            return "tested"
-        beside_equals = word(-1) == "=" or (word(1) == "=" and word(-1) not in ARITHMETIC)
-        return "compared" if beside_equals and word(1) not in ARITHMETIC else "value"
-
 
 @lru_cache(maxsize=1024)
 def stored(query: str, dialect: Dialect) -> Stored:
@@ -145,18 +136,3 @@ def stored(query: str, dialect: Dialect) -> Stored:
 def _may_be_named(output: Output, name: str) -> bool:
     """MySQL names an expression by its whole text."""
     return output.name.lower() in ("", name.lower()) or name.endswith(")")
-
-
-def _fitted(value: Json, use: str) -> Json:
-    if value is None:
-        return None
-    if use == "json":
-        return dumps(value).decode()
-    if use == "array" and isinstance(value, list):
-        return [None if item is None else _fitted(item, "compared") for item in value]
-    if use in ("compared", "list") and isinstance(value, bool):
-        return str(int(value))
-    # Compared with a number, MySQL turns text into one, and `code = 0` would match every word.
-    if use in ("compared", "list", "tested") or isinstance(value, dict | list | str):
-        return well_formed(as_text(value))
-    return int(value) if use == "count" and isinstance(value, float) else value
