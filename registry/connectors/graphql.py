@@ -19,6 +19,8 @@ SCALARS = {
 }
 # Some servers send `data: null` with these, although they ran nothing.
 NOT_RUN = ("GRAPHQL_PARSE_FAILED", "GRAPHQL_VALIDATION_FAILED")
+# And some send no `data` with these, although they broke down half way.
+BROKE_DOWN = ("INTERNAL_SERVER_ERROR", "INTERNAL_ERROR", "unexpected")
 THROTTLED = ("THROTTLED", "RATE_LIMITED")
 HEADERS = {
     "Content-Type": "application/json",
@@ -151,6 +153,7 @@ def _failure(answer: Document, read_only: bool) -> ConnectorError:
         "errors": [{key: value for key, value in e.items() if value} for e in told]
     }
     has_begun = "data" in answer or any("path" in error for error in errors)
+    has_begun |= any(code in BROKE_DOWN for code in codes)
     if has_begun and not read_only and not all(code in NOT_RUN for code in codes):
         details["data"] = answer.get("data")
         return Failed("The mutation ran and reported errors.", details=details)

@@ -90,6 +90,12 @@ def test_a_mutation_is_in_doubt_only_if_it_began_to_run(tool, backend):
     assert len(backend.received) == 3
 
 
+def test_a_mutation_that_broke_the_server_is_in_doubt_even_without_data(tool):
+    broken = {"errors": [{"message": "Oops", "extensions": {"code": "INTERNAL_SERVER_ERROR"}}]}
+
+    assert tool(CANCEL, answer=lambda request: broken)(id=1).outcome == (424, "outcome_unknown")
+
+
 def test_a_200_that_is_not_graphql_is_no_success(tool):
     page = Answer(b"<html>Log in</html>")
 
