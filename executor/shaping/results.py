@@ -19,8 +19,8 @@ from registry.tools import Tool
 
 Fields = tuple[str, ...] | None
 
-# About what a page's summary and `truncated` take.
-PAGE_OVERHEAD_TOKENS = 300
+# About what a page's ids, summary and `truncated` take.
+PAGE_OVERHEAD_TOKENS = 400
 
 
 class Shaped(NamedTuple):

@@ -1,9 +1,9 @@
 """The `fields` that a caller asks for: dotted paths, or the columns of a table."""
 
+from collections.abc import Collection, Iterable
 from itertools import islice
 
 from executor.shaping.places import is_attachment, is_table
-from policies.filtering import keep_fields
 from reach_core.jsontext import Json
 from reach_core.words import shorten
 
@@ -14,7 +14,7 @@ MOST_NAMES = 30
 def select(data: Json, fields: tuple[str, ...] | None) -> Json:
     if not fields or not isinstance(data, dict | list):
         return data
-    return _of_table(data, fields) if is_table(data) else keep_fields(data, fields)[0]
+    return _of_table(data, fields) if is_table(data) else _picked(data, fields)
 
 
 def about_missing(data: Json, fields: tuple[str, ...] | None) -> str:
@@ -25,7 +25,7 @@ def about_missing(data: Json, fields: tuple[str, ...] | None) -> str:
         known: list[str] = data["columns"]
         missing = [name for name in fields if not _columns(known, (name,)) and name not in data]
     else:
-        missing = [name for name in fields if _lacks(data, name.split("."))]
+        missing = [name for name in fields if _lacks(data, name)]
         known = list(dict.fromkeys(islice(_names(data), 1000))) if missing else []
     if not missing:
         return ""
@@ -33,10 +33,27 @@ def about_missing(data: Json, fields: tuple[str, ...] | None) -> str:
     return f" It has no field {shorten(', '.join(missing), 100)}; its fields are {names or 'none'}."
 
 
+def _picked(value: Json, paths: Collection[str]) -> Json:
+    """Unlike a rule's filter, a path also names a key that has dots in it, such as @odata.count."""
+    if isinstance(value, list):
+        return [_picked(item, paths) for item in value if isinstance(item, dict | list)]
+    kept = {}
+    for name, part in value.items():
+        if name in paths:
+            kept[name] = part
+        elif (part is None or isinstance(part, dict | list)) and (inner := _below(name, paths)):
+            kept[name] = part and _picked(part, inner)
+    return kept
+
+
+def _below(name: str, paths: Iterable[str]) -> set[str]:
+    return {path[len(name) + 1 :] for path in paths if path.startswith(f"{name}.")}
+
+
 def _of_table(table: Json, fields: tuple[str, ...]) -> Json:
     kept = _columns(table["columns"], fields)
     if not kept and table.keys() & fields:
-        return keep_fields(table, fields)[0]
+        return _picked(table, fields)
     rows = [[row[position] for position in kept] for row in table["rows"]]
     return {"columns": [table["columns"][position] for position in kept], "rows": rows}
 
@@ -48,15 +65,16 @@ def _columns(columns: list[str], fields: tuple[str, ...]) -> list[int]:
     return [n for n, name in enumerate(columns) if name in wanted or name.lower() in folded]
 
 
-def _lacks(value: Json, steps: list[str]) -> bool:
+def _lacks(value: Json, path: str) -> bool:
     """An empty list or a null tells nothing of its fields."""
-    if not steps or value is None or value == []:
+    if value is None or value == []:
         return False
     if isinstance(value, list):
-        return all(_lacks(item, steps) for item in value)
-    return (
-        not isinstance(value, dict) or steps[0] not in value or _lacks(value[steps[0]], steps[1:])
-    )
+        return all(_lacks(item, path) for item in value)
+    if not isinstance(value, dict):
+        return True
+    inner = (_lacks(part, rest) for name, part in value.items() for rest in _below(name, [path]))
+    return path not in value and all(inner)
 
 
 def _names(value: Json, prefix: str = "", levels: int = 4) -> list[str]:

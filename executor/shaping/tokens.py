@@ -1,10 +1,17 @@
 """Estimates what JSON costs a model, without any one model's tokenizer."""
 
+from string import ascii_lowercase, ascii_uppercase, digits
+
 from reach_core.jsontext import Json, dumps
 
 # Costs are in quarters of a token, so that the costs of parts add up to the whole.
 QUARTERS = 4
-DEAREST_BYTE = 2
+DEAREST_BYTE = 6
+# A token ends where letters meet digits, and often at a capital. Ids and base64 are full of both.
+JOINTS = {b"0a": 4, b"a0": 4, b"0A": 4, b"A0": 4, b"aA": 2}
+KINDS = bytes.maketrans(
+    (digits + ascii_lowercase + ascii_uppercase).encode(), b"0" * 10 + b"a" * 26 + b"A" * 26
+)
 
 
 def _cost_of_byte(byte: int) -> int:
@@ -32,5 +39,6 @@ def fits(value: Json, tokens: int) -> bool:
 
 
 def _cost_of_text(text: bytes) -> int:
-    costs = text.translate(BYTE_COSTS)
-    return sum(each * costs.count(each) for each in (1, 2, 4, 8))
+    costs, kinds = text.translate(BYTE_COSTS), text.translate(KINDS)
+    joints = sum(each * kinds.count(joint) for joint, each in JOINTS.items())
+    return joints + sum(each * costs.count(each) for each in (1, 2, 4, 8))

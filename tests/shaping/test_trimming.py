@@ -1,3 +1,6 @@
+import base64
+import random
+
 import pytest
 
 from executor.shaping import count_tokens
@@ -108,6 +111,14 @@ def test_chinese_costs_a_token_a_character_and_english_a_quarter():
     assert count_tokens("ship " * 200) == pytest.approx(250, abs=2)
 
 
+def test_ids_and_base64_cost_about_what_a_real_tokenizer_makes_of_them():
+    noise = random.Random(1).randbytes(3000)
+
+    # GPT-2's tokenizer needs over half a token for each character of either.
+    assert count_tokens(noise.hex()) > 6000 / 2
+    assert count_tokens(base64.b64encode(noise).decode()) > 4000 / 2
+
+
 @pytest.mark.parametrize(
     ("value", "zone", "expected"),
     [
@@ -151,6 +162,14 @@ def test_only_declared_times_change_in_records_references_and_tables():
     assert shaped(table, records(at=TIME)).data["rows"] == [[0, "1970-01-01T00:00:00Z"]]
     many = shaped([{"at": n} for n in range(9000)], records(at=TIME))
     assert many.data[49] == {"at": "1970-01-01T00:00:49Z"}
+
+
+def test_fields_pick_keys_that_have_dots_in_them():
+    data = {"@odata.count": 2, "hits": [{"host.os": {"name": "a", "bits": 64}, "host.ip": "b"}]}
+    fields = ("@odata.count", "hits.host.os.name")
+
+    assert select(data, fields) == {"@odata.count": 2, "hits": [{"host.os": {"name": "a"}}]}
+    assert about_missing(data, fields) == ""
 
 
 def test_fields_pick_the_columns_of_a_table():
