@@ -34,6 +34,9 @@ class Provider:
         self.valid.add(token := unique("access"))
         return {"access_token": token, "token_type": "bearer", "expires_in": self.life}
 
+    def admits(self, authorization):
+        return authorization.removeprefix("Bearer ") in self.valid
+
     def serve(self, request):
         token = request.headers["Authorization"].removeprefix("Bearer ")
         return {"token": token} if token in self.valid else Answer(status=401)

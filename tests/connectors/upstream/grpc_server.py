@@ -10,7 +10,8 @@ import grpc
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.message_factory import GetMessageClass
-from grpc_reflection.v1alpha.reflection import enable_server_reflection
+from grpc_reflection.v1alpha.reflection import ReflectionServicer, enable_server_reflection
+from grpc_reflection.v1alpha.reflection_pb2 import ServerReflectionRequest as Question
 from grpc_tools import protoc
 
 from tests.support.environment import SCRATCH
@@ -39,12 +40,25 @@ def message(name):
     return GetMessageClass(pool_of(name.partition(".")[0]).FindMessageTypeByName(name))
 
 
+def _reflection_v1(package):
+    """The library has only v1alpha, whose messages are the same."""
+    answer = ReflectionServicer([f"{package}.Orders"], pool_of(package)).ServerReflectionInfo
+    method = grpc.stream_stream_rpc_method_handler(
+        answer, Question.FromString, lambda reply: reply.SerializeToString()
+    )
+    service = "grpc.reflection.v1.ServerReflection"
+    return grpc.method_handlers_generic_handler(service, {"ServerReflectionInfo": method})
+
+
 class GrpcServer(grpc.GenericRpcHandler):
     def __init__(self, package="shop", port=0, reflection=True, credentials=None):
         # The method, the request's bytes and the metadata of each call, and who made it.
         self.received, self.peers, self.released = [], set(), threading.Event()
         self._server = server = grpc.server(ThreadPoolExecutor(16), [self])
-        if reflection:
+        self.admits = lambda authorization: True
+        if reflection == "v1":
+            server.add_generic_rpc_handlers([_reflection_v1(package)])
+        elif reflection:
             enable_server_reflection([f"{package}.Orders"], server, pool_of(package))
         address = f"127.0.0.1:{port}"
         if credentials:
@@ -63,6 +77,8 @@ class GrpcServer(grpc.GenericRpcHandler):
 
         def answer(request, context):
             self.received.append((details.method, request, dict(context.invocation_metadata())))
+            if not self.admits(self.received[-1][2].get("authorization")):
+                context.abort(grpc.StatusCode.UNAUTHENTICATED, "Who is that?")
             self.peers.add(context.peer())
             is_scripted = details.method.endswith(("/Act", "/Stream"))
             yield from self._act(request, context) if is_scripted else [request]

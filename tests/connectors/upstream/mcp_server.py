@@ -60,6 +60,7 @@ class HttpWiki(Wiki):
     def __init__(self, port=0, legacy=False, json_response=False):
         super().__init__()
         self.legacy, self.requests = legacy, []
+        self.admits = lambda authorization: True
         self._app = self.server.streamable_http_app(json_response=json_response)
         listener = socket.create_server(("127.0.0.1", port))
         self.port = listener.getsockname()[1]
@@ -84,8 +85,9 @@ class HttpWiki(Wiki):
         if scope["type"] == "http":
             headers = {name.decode(): value.decode() for name, value in scope["headers"]}
             self.requests.append(headers | {"port": scope["client"][1]})
-            if self.legacy and headers.get("mcp-protocol-version", "") > "2026":
-                await send({"type": "http.response.start", "status": 400})
+            is_too_new = self.legacy and headers.get("mcp-protocol-version", "") > "2026"
+            if is_too_new or not self.admits(headers.get("authorization")):
+                await send({"type": "http.response.start", "status": 400 if is_too_new else 401})
                 return await send({"type": "http.response.body", "body": json.dumps({}).encode()})
         return await self._app(scope, receive, send)
 

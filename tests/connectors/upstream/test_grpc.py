@@ -13,6 +13,7 @@ from executor.probing import probe_named
 from reach_core.specs import Invalid
 from registry.connectors.grpc.settings import GrpcConnection
 from registry.importers.base import ImportFailed
+from tests.connectors.http.test_oauth import Provider
 from tests.connectors.upstream.grpc_server import GrpcServer, descriptor_set, message
 from tests.support.certificates import Authority
 from tests.support.environment import CHECKOUT
@@ -173,6 +174,24 @@ def test_metadata_is_sent_on_one_connection(ops, started):
     assert (metadata["x-tenant"], metadata["authorization"]) == ("a", "Bearer a-long-secret")
     assert replies[0]["trace_id"] in metadata["traceparent"]
     assert len(server.peers) == 1
+
+
+def test_a_server_with_only_reflection_v1_is_called(ops, started):
+    tool = ops.tool(started(GrpcServer(reflection="v1")).transport("shop.Orders/Shout"))
+
+    assert ops.agent(tool).call(tool, {"value": "hi"})["data"] == "hi"
+
+
+def test_a_revoked_token_costs_one_new_token_and_one_retry(ops, started, backend):
+    server, provider = started(GrpcServer()), Provider(backend)
+    server.admits = provider.admits
+    tool = ops.tool(server.transport("shop.Orders/Shout", auth=provider.credential()))
+    agent = ops.agent(tool)
+    agent.call(tool, {"value": "a"})
+    provider.valid.clear()
+
+    assert agent.call(tool, {"value": "b"})["data"] == "b"
+    assert (len(provider.asked("/token")), len(server.received)) == (2, 3)
 
 
 def test_tls_needs_a_trusted_server_and_presents_the_client_certificate(ops, started):

@@ -12,6 +12,7 @@ from executor.probing import probe_named
 from reach_core.jsontext import dumps, parse
 from reach_core.specs import Invalid
 from registry.connectors.mcp import numbers
+from tests.connectors.http.test_oauth import Provider
 from tests.connectors.upstream import mcp_server
 from tests.connectors.upstream.mcp_server import HttpWiki
 from tests.support.backend import HANG_UP, Answer
@@ -70,6 +71,18 @@ def test_a_server_that_restarts_between_two_calls_runs_the_second_once(ops, star
 
     assert at_once(3, lambda n: agent.call(tool, {"n": n})["data"]) == [{"n": n} for n in range(3)]
     assert (len(first.calls), len(second.calls)) == (1, 3)
+
+
+def test_a_revoked_token_costs_one_new_token_and_the_call_runs_once(ops, started, backend):
+    wiki, provider = started(HttpWiki()), Provider(backend)
+    wiki.admits = provider.admits
+    tool = ops.tool(wiki.transport("echo", auth=provider.credential()))
+    agent = ops.agent(tool)
+    agent.call(tool, {"said": "a"})
+    provider.valid.clear()
+
+    assert agent.call(tool, {"said": "b"})["data"] == {"said": "b"}
+    assert (len(provider.asked("/token")), len(wiki.calls)) == (2, 2)
 
 
 def test_a_call_is_one_request_with_the_credential_the_trace_and_the_key(ops, started):
