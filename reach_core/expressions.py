@@ -9,12 +9,12 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cache, lru_cache, reduce
 from operator import getitem
-from typing import Any, TypeVar
-
-from cel_expr_python import cel
-from cel_expr_python.ext import ext_math, ext_optional, ext_strings
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from reach_core.jsontext import Json
+
+if TYPE_CHECKING:
+    from cel_expr_python import cel
 
 T = TypeVar("T")
 
@@ -50,7 +50,7 @@ class Expression:
             result = self._program.eval(data=data)
         except (RuntimeError, TypeError, ValueError) as error:
             raise ExpressionError(str(error)) from None
-        if result.type() == cel.Type.ERROR:
+        if result.type() == _error_type():
             raise ExpressionError(re.sub(r"^[A-Z_]+: ", "", str(result.value())))
         return _as_json(result.plain_value())
 
@@ -67,10 +67,21 @@ def expression(source: str, *extra_variables: str) -> Expression:
 
 
 @cache
-def _environment(variables: tuple[str, ...]) -> cel.Env:
+def _environment(variables: tuple[str, ...]) -> "cel.Env":
+    # Here, so that a gateway without expressions never loads this large library.
+    from cel_expr_python import cel
+    from cel_expr_python.ext import ext_math, ext_optional, ext_strings
+
     types = {name: cel.Type.TIMESTAMP if name == "now" else cel.Type.DYN for name in variables}
     extensions = [ext_strings.ExtStrings(), ext_math.ExtMath(), ext_optional.ExtOptional()]
     return cel.NewEnv(variables=types, extensions=extensions)
+
+
+@cache
+def _error_type() -> "cel.Type":
+    from cel_expr_python import cel
+
+    return cel.Type.ERROR
 
 
 def _compile_fault(error: RuntimeError, variables: tuple[str, ...]) -> str:
