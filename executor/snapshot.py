@@ -1,11 +1,12 @@
 """The process's compiled copy of the configuration, so that a call need not ask Postgres."""
 
+import gc
 import logging
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, TypeAlias
 
 from django.db import transaction
@@ -15,6 +16,7 @@ from executor.workflows.tools import WORKFLOW, WorkflowTool
 from policies.directory import Directory, LiveKey, live_keys
 from policies.models import Agent, EndUser, Policy
 from policies.rulebook import Rulebook, Subject
+from policies.rules import Rule
 from reach_core import processes
 from reach_core.configured import Configured
 from reach_core.stores import POSTGRES_DOWN, redis_client, redis_key, release_database
@@ -35,6 +37,8 @@ MODELS: tuple[type[Configured], ...] = (
     *(Agent, EndUser, Policy),
 )
 RECHECK_SECONDS = 0.5
+# Of tools and rules together.
+GROWTH_WORTH_FREEZING = 1000
 
 
 class Snapshot:
@@ -54,9 +58,11 @@ class Snapshot:
             name: LanguageModel(row, self.backends)
             for name, row in rows[models.LanguageModel].items()
         }
-        known = (
-            previous.tools if previous and unchanged(models.Credential, models.Connector) else {}
-        )
+        known = previous.tools if previous and unchanged(models.Credential) else {}
+        if previous and not unchanged(models.Connector):
+            old, new = previous.backends.connectors, self.backends.connectors
+            edited = {name for name in {*old, *new} if old.get(name) is not new.get(name)}
+            known = {name: tool for name, tool in known.items() if tool.row.connector not in edited}
         self.tools: dict[str, Tool] = {
             name: known[name]
             if name in known and known[name].row is row
@@ -64,11 +70,9 @@ class Snapshot:
             for name, row in rows[models.Tool].items()
         }
         self.rulebook: Rulebook = (
-            previous.rulebook
-            if previous and unchanged(Policy)
-            else Rulebook(rule for policy in rows[Policy].values() for rule in policy.rules)
+            previous.rulebook if previous and unchanged(Policy) else Rulebook(_rules(rows[Policy]))
         )
-        self.listed_tools = lru_cache(maxsize=256)(self._listed_tools)
+        self.listed_tools = lru_cache(maxsize=256)(partial(_listed, self.tools, self.rulebook))
 
     def targets(self) -> list[Tool | LanguageModel]:
         """Everything that a rule can name."""
@@ -82,15 +86,24 @@ class Snapshot:
     def _tools_by_safe_name(self) -> dict[str, Tool]:
         return {safe_name(tool_id): tool for tool_id, tool in self.tools.items()}
 
-    def _listed_tools(self, subject: Subject) -> tuple[Tool, ...]:
-        """The public tools that this caller may use, in order of their ids."""
-        return tuple(
-            tool
-            for tool in self.tools.values()
-            if tool.row.visibility == "public"
-            and not tool.row.switched_off
-            and self.rulebook.offers(subject, tool)
-        )
+
+def _listed(tools: Mapping[str, Tool], rulebook: Rulebook, subject: Subject) -> tuple[Tool, ...]:
+    """The public tools that this caller may use, in order of their ids."""
+    return tuple(
+        tool
+        for tool in tools.values()
+        if tool.row.visibility == "public"
+        and not tool.row.switched_off
+        and rulebook.offers(subject, tool)
+    )
+
+
+def _rules(policies: Mapping[str, Policy]) -> Iterator[Rule]:
+    for policy in policies.values():
+        if "rules" not in vars(policy):
+            # Compiling is slow, so let calls run in between.
+            time.sleep(0)
+        yield from policy.rules
 
 
 def compiled(row: models.Tool, backends: Backends) -> Tool:
@@ -145,12 +158,27 @@ def _rows(kind: type[Configured], known: Mapping[str, Any]) -> Mapping[str, Any]
     return {name: rows[name] for name in sorted(rows)}
 
 
+def _freeze_if_grown(config: Snapshot, frozen: int) -> int:
+    """Hide a large configuration from the cycle collector, which stops all calls while it looks.
+
+    A snapshot has no cycles, so it is still freed. Other objects that are alive now may never be,
+    which is why this happens only at a new greatest size. Returns the size last frozen.
+    """
+    size = len(config.tools) + len(config.rulebook.rules)
+    if size < frozen + GROWTH_WORTH_FREEZING:
+        return frozen
+    gc.collect()
+    gc.freeze()
+    return size
+
+
 def _watch(role: str, queues: tuple[str, ...]) -> None:
     changes = redis_client().pubsub(ignore_subscribe_messages=True)
+    frozen = 0
     while True:
         try:
             with suppress(*POSTGRES_DOWN):
-                refresh()
+                frozen = _freeze_if_grown(refresh(), frozen)
             close_idle()
             processes.report(role, queues, _current.version if _current else "")
             if not changes.subscribed:

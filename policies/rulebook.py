@@ -1,8 +1,9 @@
 """All rules, indexed. Listing and calling both ask here."""
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple, Protocol
+from weakref import proxy
 
 import msgspec
 
@@ -39,7 +40,9 @@ class Rulebook:
         remember = lru_cache(REMEMBERED)
         self._of_principals = remember(PatternIndex(rule.principals for rule in self.rules).find)
         self._of_resource = remember(PatternIndex(rule.resources for rule in self.rules).find)
-        self._unconditional_decision = remember(self._decide_if_unconditional)
+        # With no cycle, a rulebook that has been replaced is freed at once.
+        decide_once = partial(Rulebook._decide_if_unconditional, proxy(self))
+        self._unconditional_decision = remember(decide_once)
 
     def decide(self, subject: Subject, target: Target, variables: Variables) -> Decision:
         known = self._unconditional_decision(subject, target.names, target.action)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import Any, TypeAlias
 from zoneinfo import ZoneInfo
 
@@ -62,7 +63,8 @@ class Rule:
 
 
 def compile_policy(policy: PolicySpec) -> list[Rule]:
-    return [_rule(policy, number, each) for number, each in enumerate(policy.permissions, 1)]
+    principals = tuple(policy.principals)
+    return [_rule(policy, principals, n, each) for n, each in enumerate(policy.permissions, 1)]
 
 
 def is_open(window: WindowSpec, moment: datetime) -> bool:
@@ -74,7 +76,15 @@ def is_open(window: WindowSpec, moment: datetime) -> bool:
     return (today and now >= start) or (yesterday and now < end)
 
 
-def _rule(policy: PolicySpec, number: int, permission: PermissionSpec) -> Rule:
+@cache
+def _actions(*named: str) -> frozenset[str]:
+    """Rules share these few sets, each of which is larger than a rule."""
+    return ACTIONS if "*" in named else frozenset(named)
+
+
+def _rule(
+    policy: PolicySpec, principals: tuple[str, ...], number: int, permission: PermissionSpec
+) -> Rule:
     name = f"{policy.name}#{number}"
     actions = permission.action or (["read"] if permission.allowed else ["*"])
     rate_limit = None
@@ -85,9 +95,9 @@ def _rule(policy: PolicySpec, number: int, permission: PermissionSpec) -> Rule:
     return Rule(
         name=name,
         enforced=policy.mode == "enforce",
-        principals=tuple(policy.principals),
+        principals=principals,
         resources=tuple(permission.resource),
-        actions=ACTIONS if "*" in actions else frozenset(actions),
+        actions=_actions(*sorted(set(actions))),
         allowed=permission.allowed,
         when=permission.when,
         window=permission.window,
