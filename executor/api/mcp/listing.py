@@ -1,17 +1,19 @@
 """The caller's tools, as MCP describes them."""
 
 from bisect import bisect_right
+from copy import copy
 from functools import cache
 from typing import Literal
 from weakref import WeakKeyDictionary
 
 import mcp_types as wire
+from msgspec import Raw
 
 from executor import access, snapshot
 from executor.api.rest.shapes import Query
 from executor.toolbox import builtins
 from policies.callers import Caller
-from reach_core.jsontext import Document, Json
+from reach_core.jsontext import Document, Json, dumps
 from registry.for_models.definitions import with_examples
 from registry.schemas.walking import parts
 from registry.tools import Tool
@@ -19,7 +21,8 @@ from registry.tools import Tool
 TOOLS_IN_A_PAGE = 1000
 OUTLINE_LEVELS = 4
 
-_described: dict[bool, WeakKeyDictionary[Tool, Document]] = {
+# As JSON text, which takes a fraction of the memory and is sent as it is.
+_described: dict[bool, WeakKeyDictionary[Tool, Raw]] = {
     False: WeakKeyDictionary(),
     True: WeakKeyDictionary(),
 }
@@ -40,7 +43,7 @@ def list_tools(caller: Caller, options: Options, cursor: str | None) -> Document
     tools = config.listed_tools(config.directory.subject(caller))
     start = bisect_right(tools, cursor or "", key=lambda tool: tool.tool_id)
     page, known = tools[start : start + TOOLS_IN_A_PAGE], _described[options.portable]
-    listed = [
+    listed: list[Json] = [
         known.get(tool) or known.setdefault(tool, _tool(tool, options.portable)) for tool in page
     ]
     listing: Document = {"tools": listed}
@@ -51,7 +54,9 @@ def list_tools(caller: Caller, options: Options, cursor: str | None) -> Document
     return listing
 
 
-def _tool(tool: Tool, portable: bool) -> Document:
+def _tool(tool: Tool, portable: bool) -> Raw:
+    # What is compiled here goes with the copy, since most listed tools are never called.
+    tool = copy(tool)
     spec, shown = tool.spec, tool.for_models
     described = wire.Tool(
         name=shown.name if portable else tool.tool_id,
@@ -63,7 +68,7 @@ def _tool(tool: Tool, portable: bool) -> Document:
         output_schema=_envelope_schema(spec.output_schema) if spec.output_schema else None,
         annotations=_annotations(tool.action == "read"),
     )
-    return described.model_dump(by_alias=True, exclude_none=True)
+    return Raw(dumps(described.model_dump(by_alias=True, exclude_none=True)))
 
 
 @cache
