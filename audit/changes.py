@@ -1,11 +1,18 @@
 """Records of what staff changed."""
 
+from typing import TypedDict, Unpack
+
 from audit import journal
 from audit.entries import Entry
 from reach_core.jsontext import Document
 
 
-def record_change(
+class _About(TypedDict, total=False):
+    agent: str
+    tool_ref: int
+
+
+def change_entry(
     author: str,
     section: str,
     name: str,
@@ -14,10 +21,10 @@ def record_change(
     *,
     agent: str = "",
     tool_ref: int = 0,
-) -> None:
-    """Call it in the change's own transaction, with documents that hold no secret."""
+) -> Entry:
+    """The documents must hold no secret."""
     details = {"author": author, "section": section, "name": name, "before": before, "after": after}
-    entry = Entry(
+    return Entry(
         kind="config",
         status="created" if before is None else "deleted" if after is None else "changed",
         agent=agent,
@@ -25,4 +32,15 @@ def record_change(
         tool_ref=tool_ref,
         details=details,
     )
-    journal.commit(entry)
+
+
+def record_change(
+    author: str,
+    section: str,
+    name: str,
+    before: Document | None,
+    after: Document | None,
+    **about: Unpack[_About],
+) -> None:
+    """Call it in the change's own transaction."""
+    journal.commit(change_entry(author, section, name, before, after, **about))

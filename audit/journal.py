@@ -18,9 +18,9 @@ logger = logging.getLogger(__name__)
 BATCH = 1000
 
 
-def commit(entry: Entry) -> None:
+def commit(*entries: Entry) -> None:
     """Record something that is kept or lost together with the current transaction."""
-    Unchained.objects.create(entry=dumps(entry))
+    Unchained.objects.bulk_create([Unchained(entry=dumps(entry)) for entry in entries], BATCH)
 
 
 def append(entry: Entry) -> None:

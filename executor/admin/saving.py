@@ -14,7 +14,7 @@ from executor import snapshot
 from executor.admin.forms.entry import EntryForm
 from executor.admin.pages import staff_of
 from executor.config.advice import is_advice
-from executor.config.applying import apply
+from executor.config.applying import store
 from executor.config.planning import plan
 from executor.config.plans import Author, Edits, Plan
 from executor.config.whatif import WhatIf, what_if
@@ -23,7 +23,7 @@ from reach_core.jsontext import digest
 from reach_core.specs import Invalid, Problem
 from reach_core.stores import release_database
 from registry.connectors.base import Connection
-from registry.versions import changing_configuration
+from registry.versions import changing_configuration, current_version
 
 ConnectionOf: TypeAlias = Callable[[snapshot.Snapshot, str], Connection]
 
@@ -50,7 +50,8 @@ def save(request: HttpRequest, form: EntryForm) -> Plan | None:
     # Asked again under the lock, since two people may press Save at once.
     with _blaming(form), changing_configuration():
         if _is_current(form):
-            saved = apply(_edits(form), planned.author)
+            still_holds = planned.before.version == current_version()
+            saved = store(planned if still_holds else plan(_edits(form), planned.author))
     snapshot.refresh()
     return saved
 

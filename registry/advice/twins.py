@@ -31,12 +31,14 @@ def twins_of(names: Iterable[str], rows: Mapping[str, models.Tool]) -> dict[str,
         for name, row in rows.items()
         if row.visibility == "public"
     }
+    names = [name for name in names if name in wordings]
+    wanted = {term for name in names for part in wordings[name] for term in part}
     holders = defaultdict(list)
     for name, wording in wordings.items():
-        for term in {*wording.name, *wording.description}:
+        for term in wanted.intersection(wording.name + wording.description):
             holders[term].append(name)
     twins = {}
-    for name in filter(wordings.__contains__, names):
+    for name in names:
         own = wordings[name]
         shared = [holders[t] for t in sorted({*own.name, *own.description}) if len(holders[t]) > 1]
         rarest = sorted(shared, key=len)[:RAREST_TERMS]
