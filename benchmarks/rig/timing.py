@@ -5,7 +5,7 @@ from statistics import median
 from typing import NamedTuple
 
 LEAST_RUNS, MOST_RUNS = 3, 50
-PATIENCE_SECONDS = 0.25
+PATIENCE_SECONDS = 0.15
 
 
 class Timing(NamedTuple):
