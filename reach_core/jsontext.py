@@ -55,7 +55,7 @@ def dumps(value: Json, *, sort_keys: bool = False) -> bytes:
         return encode(value)
     except UnicodeEncodeError:
         # JSON can spell half of a surrogate pair, and UTF-8 cannot.
-        plain = msgspec.to_builtins(value, builtin_types=[Decimal])
+        plain = msgspec.to_builtins(value, builtin_types=[Decimal, msgspec.Raw])
         return encode(map_strings(plain, well_formed))
 
 
