@@ -112,3 +112,11 @@ def test_closing_the_stream_cancels_the_call(gateway, ops, backend):
 
     [record] = eventually(lambda: gateway.records(agent=agent.name, kind="call"))
     assert record["status"] == "cancelled"
+
+
+def test_a_list_is_answered_even_if_its_id_is_broken_text(ops, backend):
+    tool = ops.tool(backend.transport())
+
+    reply = ops.agent(tool).post("/mcp", request("tools/list", id="\ud800"))
+
+    assert tool in [listed["name"] for listed in reply["result"]["tools"]]
