@@ -16,7 +16,10 @@ ANY_ROUTE = ("invalid_request", "unauthenticated", "permission_denied", "agent_s
 ANY_ROUTE += ("not_found", "internal_error", "overloaded", "unavailable")
 # What a route that answers with a call's outcome may say.
 ANY_ERROR = tuple(code for code in KINDS if code != "method_not_allowed")
-JSON_OR_EVENTS: dict[Any, Any] = {200: dict, (200, "text/event-stream"): str}
+# The schema of an event stream is that of each event.
+_EVENT = {"type": "object", "properties": {name: {"type": "string"} for name in ("event", "data")}}
+EVENTS: dict[Any, Any] = {(200, "text/event-stream"): _EVENT}
+JSON_OR_EVENTS: dict[Any, Any] = {200: dict} | EVENTS
 
 IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key", str, "header", description="Calls with the same key run once."

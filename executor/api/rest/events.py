@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from executor import replies, results
 from executor.api.base import AgentAuthentication, AgentView
 from executor.api.capacity import room_to_wait
-from executor.api.description import operation
+from executor.api.description import EVENTS, operation
 from executor.api.relay import HEADERS, event
 from executor.durable import events
 from executor.envelopes import present, visible
@@ -32,7 +32,7 @@ class EventsView(AgentView):
     @operation(
         "follow_call",
         "calls",
-        {(200, "text/event-stream"): str},
+        EVENTS,
         parameters=[LAST_EVENT_ID],
         errors=["unknown_call"],
     )
