@@ -21,6 +21,7 @@ from reach_site.launcher.home import Home, is_root
 from reach_site.launcher.programs import fetch
 from reach_site.launcher.supervisor import Service
 from tests.connectors.certificates import self_signed
+from tests.support.certificates import Authority
 from tests.support.waiting import eventually, free_port
 
 PASSWORD = "pa55/w@rd of the backend"
@@ -38,6 +39,9 @@ class Server:
         self.ca, key = self_signed()
         self.pem = self.folder / "server.pem"
         self.pem.write_text(self.ca + key)
+        # A broker's TLS port and a database's user `certified` want one of its certificates.
+        self.clients, self.clients_pem = Authority(), self.folder / "clients.pem"
+        self.clients_pem.write_text(self.clients.pem)
 
     def start(self):
         self.log = self.folder / "log"
@@ -72,12 +76,18 @@ class Postgres(Server):
 
     def service(self):
         service = servers.postgres(Home(self.folder))
-        rules = "host all reach 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
+        rules = (
+            "host all reach 127.0.0.1/32 trust\n"
+            "hostssl all certified 127.0.0.1/32 scram-sha-256 clientcert=verify-ca\n"
+            "host all all 127.0.0.1/32 scram-sha-256\n"
+        )
         (service.folder / "pg_hba.conf").write_text(rules)
-        pem = Path(shutil.copy(self.pem, service.folder))
-        pem.chmod(0o600)
-        os.chown(pem, service.folder.stat().st_uid, -1)
+        pem, clients = (Path(shutil.copy(f, service.folder)) for f in (self.pem, self.clients_pem))
+        for file in (pem, clients):
+            file.chmod(0o600)
+            os.chown(file, service.folder.stat().st_uid, -1)
         tls = ["--ssl=on", f"--ssl-cert-file={pem.name}", f"--ssl-key-file={pem.name}"]
+        tls.append(f"--ssl-ca-file={clients.name}")
         options = ["-h", "127.0.0.1", "-p", str(self.port), "-F", *tls]
         return replace(service, command=[*service.command, *options])
 
@@ -87,6 +97,7 @@ class Postgres(Server):
     def set_up(self):
         # A superuser, so that only the gateway stands between a query and the server.
         self.run(f"CREATE ROLE app LOGIN SUPERUSER PASSWORD '{PASSWORD}'")
+        self.run(f"CREATE ROLE certified LOGIN PASSWORD '{PASSWORD}'")
         self.dsn = f"postgresql://app:{IN_URL}@127.0.0.1:{self.port}/postgres"
 
     def connect(self):
@@ -118,7 +129,7 @@ class MySql(Server):
         command = [
             str(fetch("mysql", "mysql-server") / "mysqld"),
             *("--no-defaults", f"--datadir={self.folder}/data", "--skip-log-bin"),
-            *(f"--ssl-cert={self.pem}", f"--ssl-key={self.pem}"),
+            *(f"--ssl-cert={self.pem}", f"--ssl-key={self.pem}", f"--ssl-ca={self.clients_pem}"),
             *(
                 "--performance-schema=off",
                 "--innodb-flush-method=nosync",
@@ -139,6 +150,8 @@ class MySql(Server):
         with self.connect(None) as connection:
             connection.query("CREATE DATABASE shop")
         self.run(f"CREATE USER app IDENTIFIED BY '{PASSWORD}'; GRANT ALL ON *.* TO app")
+        self.run(f"CREATE USER certified IDENTIFIED BY '{PASSWORD}' REQUIRE X509")
+        self.run("GRANT SELECT ON shop.* TO certified")
         self.dsn = f"mysql://app:{IN_URL}@127.0.0.1:{self.port}/shop"
 
     def connect(self, database="shop"):
@@ -172,7 +185,7 @@ class Redis(Server):
     def service(self):
         self.url = f"redis://:{IN_URL}@127.0.0.1:{self.port}/1"
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--requirepass", PASSWORD]
-        options += ["--tls-port", str(self.tls_port), "--tls-auth-clients", "no"]
+        options += ["--tls-port", str(self.tls_port), "--tls-ca-cert-file", str(self.clients_pem)]
         options += ["--tls-cert-file", str(self.pem), "--tls-key-file", str(self.pem)]
         program = str(servers.server_programs() / "valkey-server")
         return Service("valkey", [program, *options, "--save", ""], folder=self.folder)
@@ -193,7 +206,8 @@ class RabbitMq(Server):
             f"listeners.tcp.default = 127.0.0.1:{self.port}\n"
             f"listeners.ssl.default = 127.0.0.1:{self.tls_port}\n"
             f"ssl_options.certfile = {self.pem}\nssl_options.keyfile = {self.pem}\n"
-            "ssl_options.verify = verify_none\n"
+            f"ssl_options.cacertfile = {self.clients_pem}\n"
+            "ssl_options.verify = verify_peer\nssl_options.fail_if_no_peer_cert = true\n"
             f"default_user = app\ndefault_pass = {PASSWORD}\n"
         )
         # Its port mapper would outlive it, so it is a child in the same process group.
