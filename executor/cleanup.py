@@ -4,14 +4,17 @@ import time
 from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from audit import rollups
+from executor import snapshot
 from executor.durable.timing import KEPT_SECONDS
 from executor.models import DurableCall, Lock, ShelvedResult
 from reach_core import processes
+from reach_core.stores import redis_client
 
 BATCH = 5000
 RESULT_KEPT = timedelta(hours=1)
@@ -28,6 +31,14 @@ def clean_up() -> None:
     for old_rollups in rollups.expired():
         _delete(old_rollups)
     processes.forget_the_dead()
+    _drop_unheard_nudges()
+
+
+def _drop_unheard_nudges() -> None:
+    """They would pile up in a queue that nobody serves. The sweep repeats those that matter."""
+    zoned = (tool for tool in snapshot.current().tools.values() if "worker_queue" in tool.row.spec)
+    for queue in {"calls", *(tool.spec.worker_queue for tool in zoned)} - processes.served_queues():
+        redis_client().delete(settings.REACH_REDIS_PREFIX + queue)
 
 
 def _delete(rows: QuerySet[Any]) -> None:

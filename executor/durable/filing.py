@@ -65,9 +65,9 @@ def _row(config: Snapshot, call: Call, tool: Tool, after: str, needs_approval: b
     caller, approval_key = call.caller, None
     if needs_approval:
         call.deadline = call.received_at + tool.spec.approval_seconds
-        # A call with another key is another call, however like this one it is.
+        # A call with another key is another call, unless the keys are the chat loop's own.
         about = (caller.agent_ref, caller.user, call.tool_version, call.fingerprint)
-        approval_key = digest(*about, call.key)
+        approval_key = digest(*about, "" if call.source == "chat" else call.key)
     elif after:
         before = DurableCall.objects.filter(pk=after).exclude(state=State.ENDED).first()
         call.deadline = before.call().deadline + tool.timeout_seconds if before else call.deadline

@@ -56,7 +56,7 @@ class HttpClient:
         deadline: float,
         headers: Mapping[str, str] | None = None,
         body: bytes | None = None,
-        is_write: bool = False,
+        is_write: bool | None = None,
     ) -> Iterator[Response]:
         """The response, whatever its status. Read its body inside the block."""
         may_refresh = True
@@ -72,6 +72,8 @@ class HttpClient:
                     may_refresh = False
                 elif location := _redirect(method, url, response, is_write):
                     url = location
+                    if response.status == 303 and method != "HEAD":
+                        method, body = "GET", None
                 else:
                     yield response
                     return
@@ -141,9 +143,10 @@ def _build(
     return origin, f"{method} {path} HTTP/1.1\r\n{lines}\r\n".encode() + (body or b"")
 
 
-def _redirect(method: str, url: str, response: Response, is_write: bool) -> str | None:
+def _redirect(method: str, url: str, response: Response, is_write: bool | None) -> str | None:
     """Where to repeat the request. Only 307 and 308 say that a write was not carried out."""
-    only_reads = method in ("GET", "HEAD") and not is_write
+    sees_other = response.status == 303 and is_write is False
+    only_reads = sees_other or (method in ("GET", "HEAD") and not is_write)
     repeatable = (301, 302, 303, 307, 308) if only_reads else (307, 308)
     if response.status not in repeatable or "location" not in response.headers:
         return None

@@ -92,3 +92,14 @@ def test_a_write_is_still_told_as_made_after_its_rule_is_withdrawn(ops, model, c
     )
 
     assert model.results()["w"]["status"] == "success" and "data" not in model.results()["w"]
+
+
+def test_a_later_exchange_joins_a_write_that_waits_for_approval(ops, backend, model, chat):
+    tool = ops.tool(backend.transport(method="POST"))
+    agent = ops.agent(model.rule, {"resource": tool, "action": "write", "approval": True})
+    model.script(says(Calls(tool, {"amount": 5})))
+
+    first, second = (chat(agent).ask(text, tools=[tool]) for text in ("Refund", "Is it done?"))
+
+    assert "awaiting approval" in first.text
+    assert second.text == first.text

@@ -117,3 +117,15 @@ def test_clean_up_removes_old_calls_with_all_that_is_theirs_but_no_unknown_write
 
     assert kept() == set()
     assert gateway.sql("SELECT 1 FROM executor_durablecall WHERE id = %s", unknown)
+
+
+def test_nudges_do_not_pile_up_in_a_queue_that_nobody_serves(ops, backend):
+    queue = unique("zone")
+    tool = ops.tool(backend.transport(timeout_seconds=1), worker_queue=queue)
+    ops.agent(tool).call(tool, wait=0)
+    nudges = redis_key("").removesuffix("reach:") + queue
+    eventually(lambda: redis_client().llen(nudges))
+
+    cleanup.clean_up()
+
+    assert not redis_client().exists(nudges)

@@ -88,3 +88,15 @@ def test_a_backend_that_drips_for_ever_is_cut_off(gateway, ops, backend, method,
 
     assert (reply.outcome, reply["data"]) == (outcome, None)
     assert gateway.record(reply)["attempts"], "the worker, not the sweep, ended it"
+
+
+@pytest.mark.parametrize(("action", "data"), [("read", {"rows": 3}), ("write", None)])
+def test_see_other_leads_a_read_to_its_result_and_ends_a_write(ops, backend, action, data):
+    backend.on("/result", {"rows": 3})
+    see_other = Answer(None, 303, {"Location": "/result"})
+    tool = ops.tool(backend.transport("/", see_other, method="POST"), action=action)
+
+    reply = ops.agent(tool).call(tool)
+
+    assert (reply.outcome, reply["data"]) == ((200, "success"), data)
+    assert [request.method for request in backend.received].count("POST") == 1
