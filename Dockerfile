@@ -6,7 +6,7 @@ RUN /opt/reach/bin/pip install --no-cache-dir --no-deps -r requirements.txt
 COPY . .
 # For example: --build-arg EXTRAS=grpc,embeddings
 ARG EXTRAS=""
-RUN /opt/reach/bin/pip install --no-cache-dir -c requirements.txt ".[${EXTRAS}]"
+RUN /opt/reach/bin/pip install --no-cache-dir -c requirements.txt ".${EXTRAS:+[$EXTRAS]}"
 
 FROM python:3.13-slim
 COPY --from=build /opt/reach /opt/reach
