@@ -36,7 +36,14 @@ STATUSES = {
     "rejected": (_("Rejected"), "warn"),
     "resume": (_("Resumed"), "good"),
     "retry": (_("Retried"), "info"),
-    "cancel": (_("Cancelled"), "plain"),
+    "cancel": (_("Stopped"), "plain"),
+    "created": (_("Created"), "plain"),
+    "changed": (_("Changed"), "plain"),
+    "deleted": (_("Deleted"), "plain"),
+}
+
+# Shown like statuses, though no record has them: a workflow's progress, and a rule's verdict.
+STATES = STATUSES | {
     "not_started": (_("Not started"), "plain"),
     "running": (_("Running"), "info"),
     "retrying": (_("Retrying"), "warn"),
@@ -45,9 +52,8 @@ STATUSES = {
     "undoing": (_("Undoing"), "info"),
     "undone": (_("Undone"), "warn"),
     "not_undone": (_("Undo failed"), "bad"),
-    "created": (_("Created"), "plain"),
-    "changed": (_("Changed"), "plain"),
-    "deleted": (_("Deleted"), "plain"),
+    "allowed": (_("Allowed"), "good"),
+    "approval": (_("Needs approval"), "info"),
 }
 
 STEERING = {
@@ -73,11 +79,11 @@ def kind_name(kind: str) -> str:
 
 
 def status_name(status: str) -> str:
-    return str(STATUSES[status][0]) if status in STATUSES else status.replace("_", " ")
+    return str(STATES[status][0]) if status in STATES else status.replace("_", " ")
 
 
 def status_tone(status: str) -> str:
-    return STATUSES[status][1] if status in STATUSES else "plain"
+    return STATES[status][1] if status in STATES else "plain"
 
 
 def units() -> list[tuple[int, str]]:

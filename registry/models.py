@@ -1,6 +1,7 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 
 from reach_core.configured import Configured
 from reach_core.keys import new_id
@@ -10,14 +11,14 @@ class Credential(Configured):
     class Meta(Configured.Meta):
         verbose_name = _("credential")
         verbose_name_plural = _("credentials")
-        permissions = (("use_credential", "Can send this credential to an address"),)
+        permissions = (("use_credential", gettext_noop("Can send this credential to an address")),)
 
 
 class Connector(Configured):
     class Meta(Configured.Meta):
         verbose_name = _("connector")
         verbose_name_plural = _("connectors")
-        permissions = (("use_connector", "Can make tools on this connector"),)
+        permissions = (("use_connector", gettext_noop("Can make tools on this connector")),)
 
 
 class Tool(Configured):
@@ -38,8 +39,8 @@ class Tool(Configured):
         verbose_name = _("tool")
         verbose_name_plural = _("tools")
         permissions = (
-            ("audit_tool", "Can read the records of this tool's calls"),
-            ("approve_tool", "Can approve this tool's calls"),
+            ("audit_tool", gettext_noop("Can read the records of this tool's calls")),
+            ("approve_tool", gettext_noop("Can approve this tool's calls")),
         )
 
 

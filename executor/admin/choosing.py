@@ -57,7 +57,9 @@ class MappingField(forms.CharField):
 
 
 class AgentForm(forms.Form):
-    agent = forms.ModelChoiceField(Agent.objects.none(), to_field_name="name", label=_("Agent"))
+    agent = forms.ModelChoiceField(
+        Agent.objects.none(), to_field_name="name", label=_("Agent"), empty_label="—"
+    )
 
     def offer(self, agents: QuerySet[Agent]) -> None:
         self.fields["agent"].queryset = agents  # type: ignore[attr-defined]

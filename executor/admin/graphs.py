@@ -22,7 +22,7 @@ class Node(NamedTuple):
     spec: StepSpec
     box: layout.Box
     remarks: list[Remark]
-    # A key of audit.wording.STATUSES. Empty unless a run is drawn.
+    # A key of audit.wording.STATES. Empty unless a run is drawn.
     status: str
 
 

@@ -62,12 +62,11 @@ class StepRow(NamedTuple):
 @admin.register(WorkflowRun)
 class RunAdmin(ModelAdmin):  # type: ignore[misc]
     actions = None
-    list_display = ("workflow", "state", "call__agent", "call__user", "began", "call__ended_at")
+    list_display = ("workflow", "state", "agent", "user", "began", "ended")
     list_filter = ("call__tool_id", "call__agent")
     search_fields = ("=call__id", "=call__trace_id", "call__tool_id", "call__agent", "call__user")
     sortable_by = ()
     list_per_page = 50
-    show_full_result_count = False
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[WorkflowRun]:
         return runs_of(request)
@@ -91,6 +90,18 @@ class RunAdmin(ModelAdmin):  # type: ignore[misc]
     @admin.display(description=_("state"))
     def state(self, run: WorkflowRun) -> str:
         return badge(wording.status_tone(run.status), wording.status_name(run.status))
+
+    @admin.display(description=_("agent"))
+    def agent(self, run: WorkflowRun) -> str:
+        return run.call.agent
+
+    @admin.display(description=_("user"))
+    def user(self, run: WorkflowRun) -> str:
+        return run.call.user
+
+    @admin.display(description=_("ended"))
+    def ended(self, run: WorkflowRun) -> Any:
+        return run.call.ended_at
 
     @admin.display(description=_("began"))
     def began(self, run: WorkflowRun) -> Any:

@@ -1,5 +1,6 @@
 """Workflows: their list, and a page for each with its graph."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -9,6 +10,8 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from executor import snapshot
+from executor.admin.forms.groups import Group
+from executor.admin.forms.nodes import Node
 from executor.admin.graphs import graph
 from executor.admin.runs import runs_of
 from executor.admin.tools import CallableAdmin
@@ -20,12 +23,25 @@ from reach_core.specs import Invalid
 from reach_core.words import shorten
 
 RECENT_RUNS = 5
+UPFRONT = ("description", "input_schema", "steps", "result", "on_failure")
+
+
+class WorkflowFields(Group):
+    """The steps come first, and a tool's finer points are folded away."""
+
+    def parts(self) -> Iterable[Node]:
+        keys = dict.fromkeys([*UPFRONT, *WorkflowSpec.keys()])
+        return self.fields(WorkflowSpec, keys)
+
+    def is_uncommon(self, child: Node) -> bool:
+        return child.slot.key not in UPFRONT
 
 
 @admin.register(Workflow)
 class WorkflowAdmin(CallableAdmin):
     section_name = "workflows"
     spec = WorkflowSpec
+    form_fields = WorkflowFields
     page_template = "workflow"
     list_display = ("tool_id", "gist", "steps", "state")
 

@@ -1,5 +1,6 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 
 from executor.calls import Call, Standing, read_call, read_outcome
 
@@ -57,7 +58,9 @@ class DurableCall(models.Model):
         verbose_name = _("call")
         verbose_name_plural = _("calls")
         default_permissions = ("view",)
-        permissions = (("resolve_call", "Can record what really happened to an unknown write"),)
+        permissions = (
+            ("resolve_call", gettext_noop("Can record what really happened to an unknown write")),
+        )
         constraints = tuple(
             models.UniqueConstraint(
                 fields=[key], condition=models.Q(**{f"{key}__isnull": False}), name=f"call_{key}"

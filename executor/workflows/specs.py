@@ -36,8 +36,13 @@ class UndoSpec(Spec):
     """How often it is made again after a failure that is known to have changed nothing."""
 
 
-class StepSpec(UndoSpec):
+class _Named(Spec):
+    """A base of its own, so that `id` comes first in forms and exports."""
+
     id: StepId
+
+
+class StepSpec(UndoSpec, _Named):
     needs: Annotated[list[StepId], one_or_many] | None = None
     """The steps that it waits for. If left out, reads run side by side and writes in turn."""
     when: Annotated[str, scalar_as_text, cel("steps", gives="BOOL")] | None = None

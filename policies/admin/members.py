@@ -9,6 +9,7 @@ from django.contrib.auth.models import Group, Permission, User
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
@@ -25,10 +26,21 @@ MEANINGFUL = {*(name for names in ROLES.values() for name in names), "use_creden
 
 admin.site.unregister([User, Group])
 
+# The database holds the names of rights only in English.
+CAN = {
+    "view": _("Can view %(kind)s"),
+    "add": _("Can add %(kind)s"),
+    "change": _("Can change %(kind)s"),
+    "delete": _("Can delete %(kind)s"),
+}
+
 
 class _RightsField(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
     def label_from_instance(self, obj: Permission) -> str:
-        return obj.name
+        verb = obj.codename.partition("_")[0]
+        if verb in CAN:
+            return CAN[verb] % {"kind": obj.content_type.name}
+        return gettext(obj.name)
 
 
 class _ForSuperusers(ModelAdmin):  # type: ignore[misc]
@@ -48,7 +60,7 @@ class _ForSuperusers(ModelAdmin):  # type: ignore[misc]
         picker: dict[str, Any] = {"required": False, "widget": UnfoldAdminSelect2MultipleWidget}
         if db_field.related_model is Group:
             return forms.ModelMultipleChoiceField(Group.objects.all(), label=_("Groups"), **picker)
-        rights = Permission.objects.filter(codename__in=MEANINGFUL)
+        rights = Permission.objects.filter(codename__in=MEANINGFUL).select_related("content_type")
         return _RightsField(rights, label=_("Rights on all entries"), **picker)
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:

@@ -176,6 +176,7 @@ workflows:
         name: {type: string, description: "The person's name, such as New Starter."}
         ticket: {type: string, description: "The request's ticket, such as OPS-100."}
       required: [name, ticket]
+    examples: [{name: Third Starter, ticket: OPS-98}]
     steps:
       - id: account
         tool: account_create
@@ -200,6 +201,7 @@ workflows:
       properties:
         version: {type: string, description: "The version, such as 2.4."}
       required: [version]
+    examples: [{version: "2.5"}]
     steps:
       - id: ticket
         tool: ticket_create

@@ -17,6 +17,7 @@ from executor.config.sections import SECTIONS
 from executor.durable import approvals
 from policies.keys import issue_key
 from policies.models import Agent
+from reach_core.jsontext import Document
 from reach_core.yamltext import read_document
 
 DEMO = Author("the demo")
@@ -26,17 +27,28 @@ FIRST_TRACE = "demo-marketing"
 
 def load() -> int:
     """Add what is missing, leave what ops have edited, and return the backends' port."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port: int = free.getsockname()[1]
+    config = snapshot.refresh()
+    port = _port(stored(config, SECTIONS["connectors"]).get("demo_orders"))
     text = files(__package__).joinpath("config.yaml").read_text().replace("DEMO_PORT", str(port))
     text = text.replace("DEMO_TOKEN", secrets.token_hex())
-    edits, config = edits_in(read_document(text)), snapshot.refresh()
+    edits = edits_in(read_document(text))
     for section, entries in edits.items():
         for name in stored(config, SECTIONS[section]):
             if f"127.0.0.1:{port}/" not in str(entries.get(name)):
                 entries.pop(name, None)
     apply(edits, DEMO)
     return port
+
+
+def _port(connector: Document | None) -> int:
+    """The last start's, if it is free: a call cannot be approved once its tool has moved."""
+    last = httpx.URL((connector or {}).get("base_url", "")).port
+    try:
+        listener = socket.create_server(("127.0.0.1", last or 0))
+    except OSError:
+        listener = socket.create_server(("127.0.0.1", 0))
+    with listener:
+        return int(listener.getsockname()[1])
 
 
 def visit(client: httpx.Client) -> str:

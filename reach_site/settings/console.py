@@ -102,3 +102,5 @@ REACH_CONTENT_SECURITY_POLICY = (
 
 # For a login that names no page to go on to.
 LOGIN_REDIRECT_URL = "admin:index"
+
+FORMAT_MODULE_PATH = "reach_site.formats"

@@ -6,6 +6,7 @@ from django.utils.html import format_html
 
 from audit import wording
 from reach_core.jsontext import Json, dumps
+from reach_site.console.empty_lists import PURPOSES
 
 register = template.Library()
 register.filter("kind_name", wording.kind_name)
@@ -36,3 +37,8 @@ def percent(share: float | None) -> str:
 @register.filter
 def json_block(value: Json) -> str:
     return format_html('<pre class="c-code">{}</pre>', msgspec.json.format(dumps(value)).decode())
+
+
+@register.filter
+def purpose(model_label: str) -> str:
+    return str(PURPOSES.get(model_label, ""))

@@ -9,6 +9,7 @@ import pytest
 from tests.chat.scripted import chunk, stream_of
 from tests.support.environment import CHECKOUT
 from tests.support.gateway import Gateway
+from tests.support.staff import Manager
 from tests.support.waiting import at_once, eventually
 
 PRINTED = {
@@ -71,3 +72,40 @@ def test_an_open_stream_holds_a_place_until_it_ends(agent, backend):
         assert all(stream.read().endswith(b"[DONE]\n\n") for stream in streams)
 
     eventually(lambda: agent.post(path, body).http_status == 200)
+
+
+def test_onboarding_gets_past_two_503s(agent):
+    reply = agent.call("onboarding", {"name": "Test Starter", "ticket": "OPS-7"})
+
+    assert reply["summary"] == "Test Starter can log in as test.starter"
+    agent.gateway.record(reply)
+    steps = agent.gateway.records(parent_id=reply["call_id"], kind="call")
+    attempts = [each for step in steps if step["step"] == "account" for each in step["attempts"]]
+    assert [bool(attempt.get("error")) for attempt in attempts] == [True, True, False]
+    done = sorted(step["step"] for step in steps if step["status"] == "success")
+    assert done == ["account", "tell_hr", "ticket"]
+
+
+def test_a_release_waits_for_approval_and_finishes_once_approved(agent):
+    admin = Manager(agent.gateway, agent.gateway.run("token", "admin").stdout.strip())
+    started = agent.call("release", {"version": "9.1"})
+    waiting = eventually(
+        lambda: [
+            call
+            for call in admin.get("approvals")["results"]
+            if call["trace_id"] == started["trace_id"]
+        ]
+    )
+    assert [call["arguments"] for call in waiting] == [{"env": "production", "version": "9.1"}]
+    assert agent.follow(started, wait=0)["status"] == "awaiting_approval"
+
+    admin.post(f"approvals/{waiting[0]['call_id']}/approve")
+
+    eventually(lambda: agent.follow(started)["summary"].startswith("Released 9.1 under OPS-"))
+
+
+def test_the_tour_leaves_a_nested_agent_and_a_paused_workflow(agent):
+    gateway = agent.gateway
+    rounds = eventually(lambda: gateway.records(trace_id="demo-support", agent="order_analyst"))
+    assert {record["kind"] for record in rounds} >= {"model"}
+    eventually(lambda: gateway.sql("SELECT 1 FROM executor_durablecall WHERE status = 'paused'"))

@@ -114,7 +114,9 @@ def test_staff_issue_and_revoke_their_own_tokens_only(gateway, console, operator
     script = Manager(gateway, page.inner_text("#token"))
     assert script.get("tools", limit=1).http_status == 200
 
-    page.get_by_role("link", name="Done").click()
+    page.reload()
+    expect(page.locator("#token")).to_have_count(0)
+    page.goto("/admin/policies/stafftoken/")
     expect(page.locator("#result_list tbody tr")).to_have_count(1)
     page.locator("#result_list tbody a").first.click()
     page.goto(page.url.replace("/change/", "/delete/"))

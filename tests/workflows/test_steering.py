@@ -10,7 +10,9 @@ from playwright.sync_api import expect
 from audit import journal
 from audit.entries import Entry
 from executor.workflows import layout
+from tests.connectors.upstream.agents import completion
 from tests.support.browser import staff_member
+from tests.support.gateway import Agent
 from tests.support.ops import unique
 from tests.support.pages import Staff, row_of
 from tests.support.staff import Manager
@@ -153,3 +155,50 @@ def test_no_steps_overlap_and_each_stands_right_of_those_it_waits_for(steps):
         assert all(drawn.boxes[other].x + layout.WIDTH < box.x for other in waits[name])
         beside = [each for key, each in drawn.boxes.items() if each.x == box.x and key != name]
         assert not any(each.y <= box.y <= each.y + each.height for each in beside)
+
+
+def test_an_approver_goes_from_the_dashboard_to_a_step_and_the_workflow_goes_on(
+    ops, backend, write, workflow, console
+):
+    staging, production, close = (write(name) for name in ("staging", "production", "close"))
+    tools = {"staging": staging, "production": production, "close": close}
+    name, agent = workflow(*({"id": step, "tool": tool} for step, tool in tools.items()))
+    ops.permit(
+        agent, name, staging, close, {"resource": production, "action": "write", "approval": True}
+    )
+    started = agent.call(name)
+    eventually(lambda: agent.follow(started, wait=0)["status"] == "awaiting_approval")
+    page = console(staff_member(on_objects=[("approve_tool", row_of("tools", production))]))
+
+    page.goto("/admin/")
+    expect(page.get_by_role("link", name="Workflow runs")).to_have_count(0)
+    page.get_by_role("link", name=production).click()
+    assert paths(backend) == ["staging"]
+    page.get_by_role("button", name="Approve").click()
+
+    expect(page.get_by_text("A call waits here when a rule asks")).to_be_visible()
+    eventually(lambda: agent.follow(started)["status"] == "success")
+    assert paths(backend) == ["staging", "production", "close"]
+
+
+def test_a_step_may_be_an_agent_whose_calls_join_the_trace(gateway, ops, backend, write, workflow):
+    lookup = ops.tool(backend.transport("/lookup", {"sales": 7}))
+
+    def think(request):
+        me = Agent(gateway, "", request.headers["Reach-Delegation"])
+        return completion(f"Sales were {me.call(lookup)['data']['sales']}.")
+
+    backend.on("/chat/completions", think)
+    analyst = ops.agent(lookup, endpoint={"protocol": "openai", "url": backend.url})
+    ask = ops.tool({"type": "agent", "agent": analyst.name})
+    name, agent = workflow(
+        {"id": "ask", "tool": ask, "arguments": {"message": '"How were sales?"'}},
+        {"id": "tell", "tool": write("tell"), "arguments": {"text": "steps.ask.data"}},
+    )
+
+    reply = agent.call(name)
+
+    assert (reply["status"], backend.received[-1].json) == ("success", {"text": "Sales were 7."})
+    [step] = eventually(lambda: gateway.records(tool_id=ask, kind="call"))
+    [nested] = eventually(lambda: gateway.records(parent_id=step["call_id"], kind="call"))
+    assert (nested["agent"], nested["trace_id"]) == (analyst.name, reply["trace_id"])
