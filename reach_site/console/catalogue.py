@@ -41,8 +41,9 @@ def refreshed(catalogue: Path) -> str:
         locale = catalogue.relative_to(LOCALE)
         known = [Path(django.__file__).parent / app / "locale" / locale for app in DJANGO_APPS]
         django_has.write_text(_run("msgcat", "--use-first", *known))
-        # Naming Django's twice leaves as unique only those of Unfold's that it lacks.
-        theirs.write_text(_run("msgcomm", "--unique", theirs, django_has, django_has))
+        # Of Unfold's texts, only those that Django does not translate.
+        django_has.write_text(_run("msgcomm", "--more-than=1", theirs, django_has))
+        theirs.write_text(_run("msgcomm", "--unique", theirs, django_has))
         ours.write_text(_run("msgcat", "--use-first", ours, theirs))
         merged = _run("msgmerge", "--quiet", "--no-fuzzy-matching", catalogue, ours)
     return _run("msgattrib", "--no-obsolete", "--sort-output", *tidy, given=merged)
