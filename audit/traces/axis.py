@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 # The least that a stretch of work counts for, and the least idleness that is worth a fold.
 LEAST_WORK_MS = 2
-LEAST_FOLD_MS = 100
+LEAST_FOLD_MS = 500
 # A fold's width, at most, as a share of all that is not folded.
 WIDEST_FOLD = 0.12
 
