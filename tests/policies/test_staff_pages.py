@@ -114,6 +114,7 @@ def test_staff_issue_and_revoke_their_own_tokens_only(gateway, console, operator
     script = Manager(gateway, page.inner_text("#token"))
     assert script.get("tools", limit=1).http_status == 200
 
+    page.wait_for_load_state()
     page.reload()
     expect(page.locator("#token")).to_have_count(0)
     page.goto("/admin/policies/stafftoken/")
