@@ -210,10 +210,10 @@ def test_a_change_of_outcome_is_shown_and_confirmed_before_it_is_saved(
     assert "was saved" in page.text
 
     page = page.submit({"permissions.0.approval": "on"})
-    assert f"1 {agent.name} {tool_id} allowed approval" in page.text
+    assert f"1 {agent.name} {tool_id} Allowed Needs approval" in page.text
     # A change made after the preview gets a preview of its own.
     page = page.submit({"permissions.0.allowed": ""}, "_confirm", page.buttons["_confirm"])
-    assert "allowed denied" in page.text
+    assert "Allowed Denied" in page.text
     assert agent.call(tool_id).outcome == (200, "success")
 
     page.submit({}, "_confirm", page.buttons["_confirm"])

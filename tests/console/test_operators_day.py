@@ -108,7 +108,7 @@ def test_from_an_empty_form_to_a_working_agent_and_back(page, gateway, backend):
     field(denial, "Allowed").uncheck()
     # Enter saves, and does not press the first rule's Remove.
     field(denial, "Rate limit").press("Enter")
-    expect(page.locator("#what-if")).to_contain_text("denied")
+    expect(page.locator("#what-if")).to_contain_text("Denied")
     press(page, "Save anyway")
     expect(page.get_by_text("was saved.")).to_be_visible()
     assert agent.call(tool_id).outcome == (403, "permission_denied")
