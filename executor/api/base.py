@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import MethodNotAllowed
@@ -83,7 +83,7 @@ class AgentAuthentication(BaseAuthentication):
             raise Refusal("unauthenticated", str(reason)) from None
 
     @classmethod
-    def record_stranger(cls, request: Request, reason: str) -> None:
+    def record_stranger(cls, request: HttpRequest, reason: str) -> None:
         minute = int(time.time() // 60)
         cls._recorded, cls._minute = cls._recorded + 1 if minute == cls._minute else 1, minute
         if cls._recorded <= STRANGERS_RECORDED_EACH_MINUTE:

@@ -12,8 +12,8 @@ from reach_core.specs import Spec
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-ANY_ROUTE = ("invalid_request", "unauthenticated", "permission_denied", "agent_suspended")
-ANY_ROUTE += ("not_found", "internal_error", "overloaded", "unavailable")
+ANY_ROUTE = ["invalid_request", "unauthenticated", "permission_denied", "agent_suspended"]
+ANY_ROUTE += ["not_found", "internal_error", "overloaded", "unavailable"]
 # What a route that answers with a call's outcome may say.
 ANY_ERROR = tuple(code for code in KINDS if code != "method_not_allowed")
 # The schema of an event stream is that of each event.

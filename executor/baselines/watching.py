@@ -51,7 +51,8 @@ def _watch(now: datetime) -> None:
             continue
         hour, refs = active[agent]
         tools = {ref: names[ref] for ref in refs if ref in names}
-        habits, before = _read_habits(baseline.habits_json), _read_memory(baseline.memory_json)
+        habits = _read_habits(bytes(baseline.habits_json))
+        before = _read_memory(bytes(baseline.memory_json))
         findings, memory = review(habits, before, hour, tools, now.timestamp())
         if findings:
             _alert(agent, findings, hour)
