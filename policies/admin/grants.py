@@ -7,6 +7,9 @@ from django import forms
 from django.contrib.auth.models import Group, User
 from django.db.models import BigIntegerField, QuerySet
 from django.db.models.functions import Cast
+from django.forms.utils import flatatt
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 from guardian.models import GroupObjectPermission, UserObjectPermission
 from guardian.shortcuts import assign_perm, remove_perm
@@ -60,6 +63,21 @@ GRANTS = {
 }
 
 
+class _RowPicker(UnfoldAdminSelect2MultipleWidget):  # type: ignore[misc]
+    """Django renders two templates for each option, which takes seconds for thousands of tools."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        chosen = set(self.format_value(value))
+        rows = self.choices.queryset.values_list("pk", "name")
+        options = format_html_join(
+            "",
+            '<option value="{}"{}>{}</option>',
+            ((pk, " selected" * (str(pk) in chosen), label) for pk, label in rows),
+        )
+        own = flatatt(self.build_attrs(self.attrs, attrs))
+        return format_html('<select name="{}"{} multiple>{}</select>', name, own, options)
+
+
 class _GrantsForm(forms.ModelForm):  # type: ignore[type-arg]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -79,7 +97,7 @@ def with_grants(*bases: type) -> Any:
             grant.model._default_manager.only("name"),
             label=grant.label,
             required=False,
-            widget=UnfoldAdminSelect2MultipleWidget,
+            widget=_RowPicker,
         )
         for name, grant in GRANTS.items()
     }

@@ -77,6 +77,7 @@ def test_a_superuser_makes_a_team_and_a_member_and_both_are_audited(gateway, ops
     assert not member.has_perm("approve_tool", row)
 
     page.goto(f"/admin/auth/group/{Group.objects.get(name=group).pk}/change/")
+    assert page.locator("#id_edits_tools option[selected]").all_text_contents() == [tool]
     page.select_option("#id_edits_tools", [], force=True)
     page.click("[name=_save]")
     page.wait_for_url(re.compile("/group/$"))
