@@ -46,6 +46,8 @@ atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
 FILE_ROOT.mkdir()
 for _name in [name for name in os.environ if name.startswith(("REACH_", "OTEL_"))]:
     del os.environ[_name]
+# Tests start many processes, and each would compile the whole product again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ |= {
     "REACH_HOME": str(SCRATCH / "home"),
     "REACH_COMMANDS": sys.executable,
