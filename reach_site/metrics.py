@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
+from rest_framework.request import Request
 
 from audit import journal, totals
 from audit.access import scope_of
@@ -93,7 +94,7 @@ def _refusal(request: HttpRequest) -> HttpResponse | None:
             None if scope_of(user).is_whole else answer(failed(error("permission_denied", message)))
         )
     message = "Send Authorization: Bearer with REACH_METRICS_TOKEN or a staff token."
-    AgentAuthentication.record_stranger(request, message)
+    AgentAuthentication.record_stranger(Request(request), message)
     return answer(failed(error("unauthenticated", message)))
 
 
