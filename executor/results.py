@@ -18,6 +18,7 @@ CALL_ID = re.compile(r"[0-9a-f]{32}")
 # News can be lost with the process that should have sent it.
 RECHECK_SECONDS = 5
 SHELVED_AT_ONCE = 500
+SHELVED_BYTES = 2**20
 
 
 def find(call_id: str) -> Standing | None:
@@ -71,15 +72,13 @@ def shelve() -> None:
         SELECT id::uuid, standing_json, now()
         FROM unnest(%b::text[], %b::bytea[]) AS new(id, standing_json)
         ON CONFLICT DO NOTHING"""
-    position = None
-    while position != 0:
-        position, found = redis_client().hscan(
-            redis_key("results"), position or 0, count=SHELVED_AT_ONCE
-        )
-        if found:
-            with connection.cursor() as cursor:
-                cursor.execute(statement, [[name.decode() for name in found], list(found.values())])
-            lua.run("unshelve", *found)
+    waiting = redis_client().hlen(redis_key("results"))
+    while waiting > 0 and (found := lua.run("unshelved", str(SHELVED_AT_ONCE), str(SHELVED_BYTES))):
+        ids = [call_id.decode() for call_id in found[::2]]
+        with connection.cursor() as cursor:
+            cursor.execute(statement, [ids, found[1::2]])
+        lua.run("shelved", *ids)
+        waiting -= len(ids)
 
 
 def _followed(standing: Standing, until: float) -> Standing:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, NoReturn, TypeAlias, TypeVar
 
@@ -36,6 +37,10 @@ _encode_sorted = msgspec.json.Encoder(decimal_format="number", order="sorted").e
 
 def parse(data: bytes | str, make_object: Callable[[Any], Document] | None = None) -> Json:
     """Read JSON that someone else wrote. Raises ValueError, naming the place."""
+    if make_object is None:
+        # Twice as fast. What it refuses goes to the reader that takes a BOM and names the line.
+        with suppress(ValueError, RecursionError, ArithmeticError):
+            return loads(data)
     try:
         return json.loads(
             data,

@@ -1,6 +1,5 @@
 """The Celery app, and the processes that run it."""
 
-import gc
 import threading
 import warnings
 
@@ -9,7 +8,7 @@ from celery.beat import Scheduler, Service
 from celery.exceptions import SecurityWarning
 from django.conf import settings
 
-from reach_core import processes
+from reach_core import collector, processes
 from registry.tools import UPKEEP_QUEUE
 
 app = Celery("reach", fixups=[], include=["executor.tasks"])
@@ -69,7 +68,7 @@ def work(role: str, queues: tuple[str, ...]) -> None:
         without_mingle=True,
         without_heartbeat=True,
     )
-    gc.freeze()
+    collector.settle_in()
     try:
         worker.start()
     finally:

@@ -1,6 +1,5 @@
 """The web process. Agents' routes skip the middleware and signals that only browsers need."""
 
-import gc
 import io
 import os
 import re
@@ -18,6 +17,7 @@ from executor import replies, snapshot, telemetry
 from executor.api import shedding
 from executor.api.base import MOST_BODY_BYTES, answer, as_error
 from executor.envelopes import failed
+from reach_core import collector
 from reach_core.stores import release_database
 
 FOR_MACHINES = re.compile(r"/(api/v1/(?!manage)|mcp|v1/|callbacks/|healthz|readyz|metrics)")
@@ -60,8 +60,7 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
 def start_process() -> None:
     telemetry.begin("web")
     snapshot.watch("web")
-    # What has been imported stays for good, so the cycle collector need never look at it again.
-    gc.freeze()
+    collector.settle_in()
     if threading.current_thread() is threading.main_thread():
         _end_streams_on_any_signal()
 
