@@ -89,12 +89,16 @@ def overload(url, seconds):
                 "connections": lambda: steady(target, 4 * CONNECTIONS, seconds),  # noqa: B023
             }.items():
                 ours.drained()
+                before = ours.cpu_seconds()["web"], time.process_time()
                 tally = load()
+                web = (ours.cpu_seconds()["web"] - before[0]) / tally.seconds
+                generator = (time.process_time() - before[1]) / tally.seconds
                 print(
                     f"Four times the {how}, {lane} lane: {tally.rate:.0f} of {peak:.0f} calls/s "
                     f"({tally.rate / peak:.0%}), "
                     f"answered in {percentile_ms(tally.right, 0.5):.0f} ms, "
-                    f"refused in {percentile_ms(tally.refused, 0.5):.0f} ms{faults(tally)}"
+                    f"refused in {percentile_ms(tally.refused, 0.5):.0f} ms, "
+                    f"cores used by web {web:.2f} and by the load {generator:.2f}{faults(tally)}"
                 )
 
 

@@ -1,7 +1,7 @@
 """Whether a caller may know of a tool and call it. Calls and reads of results both ask here."""
 
 from datetime import UTC, datetime
-from functools import cache
+from functools import partial
 from typing import Any
 
 from executor.calls import Call
@@ -71,7 +71,7 @@ def variables(config: Snapshot, call: Call) -> dict[str, Any]:
 
 def decide(config: Snapshot, call: Call, target: Target) -> Decision:
     subject = config.directory.subject(call.caller)
-    return config.rulebook.decide(subject, target, cache(lambda: variables(config, call)))
+    return config.rulebook.decide(subject, target, partial(variables, config, call))
 
 
 def authorise(config: Snapshot, call: Call, tool: Tool) -> Decision:

@@ -5,11 +5,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 from celery import current_app
 from kombu.exceptions import OperationalError
 from redis import RedisError
+
+from reach_core.keys import new_id
 
 logger = logging.getLogger(__name__)
 
@@ -68,8 +71,23 @@ def _flush() -> None:
                 ready = _unsent.copy()
                 _unsent.clear()
             for queue, (reads, durable) in ready.items():
-                current_app.send_task(RUN_CALLS, (queue, reads, durable), queue=queue, retry=False)
+                _send(queue, reads, durable)
         except (OperationalError, RedisError):
             logger.warning("Workers could not be nudged. The sweep will nudge them again.")
         finally:
             _sending.release()
+
+
+def _send(queue: str, reads: list[str], durable: list[str]) -> None:
+    # Left to itself, Celery would spend longer describing, routing and declaring than sending.
+    amqp: Any = current_app.amqp
+    message = amqp.as_task_v2(
+        new_id(), RUN_CALLS, (queue, reads, durable), argsrepr="", kwargsrepr=""
+    )
+    _producer().publish(message.body, routing_key=queue, headers=message.headers, serializer="json")
+
+
+@cache
+def _producer() -> Any:
+    """Used by one thread at a time."""
+    return current_app.producer_pool.acquire(block=True)

@@ -1,5 +1,6 @@
 """What the audit log is told about a call."""
 
+from functools import lru_cache
 from hashlib import blake2s
 
 from audit.entries import Entry
@@ -88,7 +89,7 @@ def _ending(call: Call, outcome: Outcome) -> Document:
     details = {
         "result": for_log(outcome.data).value,
         "result_bytes": 0 if outcome.data is None else len(dumps(outcome.data)),
-        "removed_fields": for_log(outcome.removed).value,
+        "removed_fields": _names_for_log(tuple(outcome.removed)),
         "attempts": attempts,
         "timings": {
             "queue_ms": round(max(started_at - call.received_at, 0) * 1000, 1),
@@ -100,6 +101,12 @@ def _ending(call: Call, outcome: Outcome) -> Document:
     if error := outcome.error:
         details["error"] = for_log(_described(error.code, error.message, error.details)).value
     return details
+
+
+@lru_cache(maxsize=1024)
+def _names_for_log(names: tuple[str, ...]) -> Json:
+    """A tool's results mostly lose the same fields."""
+    return for_log(list(names)).value
 
 
 def _described(code: str, message: str, details: Json) -> Document:

@@ -1,7 +1,7 @@
 """All rules, indexed. Listing and calling both ask here."""
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import NamedTuple, Protocol
 from weakref import proxy
 
@@ -46,7 +46,7 @@ class Rulebook:
 
     def decide(self, subject: Subject, target: Target, variables: Variables) -> Decision:
         known = self._unconditional_decision(subject, target.names, target.action)
-        return known or self._decide(subject, target.names, target.action, variables)
+        return known or self._decide(subject, target.names, target.action, cache(variables))
 
     def knows(self, subject: Subject, target: Target) -> bool:
         """Whether the caller may learn that the target exists: one of its grants names it."""

@@ -9,6 +9,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from executor.admin.imports import import_tools
 from executor.admin.mcp_changes import mcp_changes
 from executor.api.base import answer
+from executor.api.urls import urlpatterns as for_agents
 from executor.envelopes import failed
 from executor.errors import error
 from reach_site import health, metrics
@@ -23,7 +24,7 @@ def no_such_route(request: HttpRequest) -> HttpResponse:
 
 
 urlpatterns = [
-    path("", include("executor.api.urls")),
+    *for_agents,
     path("api/v1/manage/", include("executor.api.manage.urls")),
     re_path(r"^healthz/?$", health.healthz),
     re_path(r"^readyz/?$", health.readyz),

@@ -35,7 +35,7 @@ def test_an_auditor_finds_a_call_replays_its_trace_and_runs_it_again(page, gatew
     refund = ops.tool(backend.transport("/refund", method="POST"))
     flow, trace, approver = unique("flow"), unique("trace"), staff_member("Approver")
     steps = [
-        {"id": "look", "tool": read, "arguments": {"order_no": '"A77"'}},
+        {"id": "look", "tool": read, "arguments": {"order_no": '"Z77"'}},
         {"id": "pay", "tool": refund},
     ]
     ops.apply(workflows=[{"tool_id": flow, "description": "Refund.", "steps": steps}])
@@ -57,7 +57,7 @@ def test_an_auditor_finds_a_call_replays_its_trace_and_runs_it_again(page, gatew
 
     page.get_by_role("link", name="Audit log").click()
     page.get_by_label("Agent", exact=True).fill(agent.name)
-    page.get_by_label("Search", exact=True).fill("a77")
+    page.get_by_label("Search", exact=True).fill("z77")
     page.get_by_role("button", name="Filter").click()
     expect(page.locator("#records tr")).to_have_count(1)
     with page.expect_download() as download:
@@ -66,7 +66,7 @@ def test_an_auditor_finds_a_call_replays_its_trace_and_runs_it_again(page, gatew
 
     page.get_by_role("link", name=trace).click()
     expect(rows.nth(1)).to_contain_text("×2")
-    for words in ('"A77"', f"{agent.name}#2", "Fields removed", "cost", '"paid"', "Queue"):
+    for words in ('"Z77"', f"{agent.name}#2", "Fields removed", "cost", '"paid"', "Queue"):
         expect(panel).to_contain_text(words)
     page.keyboard.press("ArrowRight")
     for words in ("Waiting for approval", approver.username, "It was damaged.", "Only a read"):

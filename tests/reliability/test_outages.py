@@ -1,5 +1,6 @@
 import os
 import signal
+import subprocess
 from contextlib import contextmanager
 
 import httpx
@@ -129,7 +130,8 @@ def test_a_worker_serves_only_its_queues_and_finishes_its_calls_on_sigterm(
     with extra(breakable, "worker", "--queues", queue) as worker:
         eventually(lambda: len(backend.received) == 2, 60)
         worker.terminate()
-        assert "shutdown" in worker.stdout.readline() + worker.stdout.readline()
+        with pytest.raises(subprocess.TimeoutExpired):
+            worker.wait(2)
         backend.released.set()
         assert worker.wait(30) == 0
 

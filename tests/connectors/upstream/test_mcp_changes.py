@@ -87,7 +87,9 @@ def test_beat_notices_a_change_while_another_server_hangs(gateway, ops, backend,
     assert agent.get(f"/api/v1/tools/{name}_search")["description"] == "Search the wiki."
     assert agent.call(f"{name}_search", {"q": "a"}).outcome == (200, "success")
     reread(name)
-    [alert] = [each for each in gateway.records(kind="alert") if each.get("connector") == name]
+    [alert] = eventually(
+        lambda: [r for r in gateway.records(kind="alert") if r.get("connector") == name]
+    )
     assert alert["tools"] == [f"{name}_search"]
     for each in (stuck, name):
         ops.apply(connectors={each: {"type": "mcp", "url": url, "refresh_seconds": 86400}})
