@@ -8,6 +8,7 @@ import re
 import select
 import socket
 import ssl
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,6 +20,7 @@ from registry.connectors.base import CONNECT_SECONDS
 from registry.connectors.errors import Lost, Misconfigured, TimedOut, Unreachable
 
 READ_BYTES = 2**16
+SMALL_PACKET_BYTES = 4096
 MOST_HEAD_BYTES = 2**18
 # Below the idle limit of common servers: a write sent as they hang up would end unknown.
 KEEP_ALIVE_SECONDS = 1.9
@@ -145,6 +147,9 @@ class Connection:
         if not data and not message.ends_with_the_connection:
             raise Lost("The connection to the backend was lost.")
         message.complete |= not data
+        # Many servers hold a body back until its headers are acknowledged, which takes 40 ms.
+        if sys.platform == "linux" and not message.complete and len(data) < SMALL_PACKET_BYTES:
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
         return len(data)
 
     def _wait(self, ready: "select.poll") -> None:
