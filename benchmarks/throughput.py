@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import ExitStack
 from statistics import median
 
-from benchmarks.rig import processes
+from benchmarks.rig import gateways, processes
 from benchmarks.rig.load import percentile_ms, steady
 from benchmarks.rig.reach import reach
 
@@ -18,6 +18,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=8, help="of each round")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", default="", help="only our measures whose name has this")
+    parser.add_argument("--all-peers", action="store_true", help="also ContextForge and LiteLLM")
     options = parser.parse_args()
     with ExitStack() as stack:
         url = stack.enter_context(processes.backend())
@@ -34,8 +35,11 @@ def main():
         peers = {YARDSTICK: stack.enter_context(processes.fastmcp(url))}
         if not options.only:
             peers["FastMCP, tuned"] = stack.enter_context(processes.fastmcp(url, tuned=True))
+        if options.all_peers:
+            peers["ContextForge"] = stack.enter_context(gateways.contextforge(url))
+            peers["LiteLLM"] = stack.enter_context(gateways.litellm(url))
         tallies, cpu_ms = measure(ours, peers | own, options)
-        report(tallies, cpu_ms)
+        report(tallies, {name: cpu_ms[name] for name in own})
         answered = sum(
             tally.calls for name in own for runs in tallies[name].values() for tally in runs
         )
@@ -82,8 +86,7 @@ def report(tallies, cpu_ms):
         )
     print("\nCPU ms a call, in the last round:")
     for name, spent in cpu_ms.items():
-        if YARDSTICK not in name:
-            print(f"  {name}: " + ", ".join(f"{service} {ms:.2f}" for service, ms in spent.items()))
+        print(f"  {name}: " + ", ".join(f"{service} {ms:.2f}" for service, ms in spent.items()))
     for name, runs in tallies.items():
         if wrong := next((tally.wrong for tally in runs["many"] if tally.wrong), None):
             print(f"Wrong answers from {name}: {dict(wrong)}")

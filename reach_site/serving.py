@@ -19,6 +19,7 @@ from executor.api.base import MOST_BODY_BYTES, answer, as_error
 from executor.envelopes import failed
 from reach_core import collector
 from reach_core.stores import release_database
+from reach_site import machine_urls
 
 FOR_MACHINES = re.compile(r"/(api/v1/(?!manage)|mcp|v1/|callbacks/|healthz|readyz|metrics)")
 
@@ -33,7 +34,7 @@ def _serve_machine(environ: dict[str, Any]) -> HttpResponseBase:
         return answer(failed(as_error(fault)))
 
 
-_routes = get_resolver()
+_routes = get_resolver(machine_urls.__name__)
 _for_browsers = WSGIHandler()
 _door = shedding.Door(_serve_machine)
 

@@ -12,7 +12,7 @@ from registry.connectors.errors import Lost
 from registry.outbound import HttpClient
 from tests.support.backend import Answer
 
-ZIPPED = gzip.compress(b"he") + gzip.compress(b"llo")
+ZIPPED = gzip.compress(b"he", mtime=0) + gzip.compress(b"llo", mtime=0)
 CHUNKED = b"Transfer-Encoding: chunked\r\n"
 OK = b"HTTP/1.1 200 OK\r\n"
 
