@@ -1,6 +1,6 @@
 """How fast the log is written, browsed and verified, at a given size. It starts its own gateway.
 
-    .venv/bin/python -m benchmarks.audit_log [RECORDS]
+    ./reach bench audit_log [RECORDS]
 
 The records are synthetic and seeded: 30 days of calls by 40 agents of 200 tools, a few of them busy
 and most rare. They go through the drainer's own code. Five million need about 5 GB of disk.

@@ -1,6 +1,6 @@
 """How long one decision takes among 10,000 rules. The target is 50 µs.
 
-    .venv/bin/python -m benchmarks.decisions
+    ./reach bench decisions
 
 It needs no gateway. Each of 1,000 agents has nine rules, and each of 50 groups twenty.
 """

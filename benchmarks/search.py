@@ -1,6 +1,6 @@
 """Recall and latency of tool search, on labelled sets. It needs no running gateway.
 
-    .venv/bin/python benchmarks/search.py [--model Xenova/all-MiniLM-L6-v2] [FOLDER]
+    ./reach bench search [--model Xenova/all-MiniLM-L6-v2] [FOLDER]
 
 FOLDER holds one folder for each set, with tools.jsonl (name, description, input_schema) and
 queries.jsonl (id, query, relevant).

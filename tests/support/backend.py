@@ -9,6 +9,8 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs
 
+from tests.support.waiting import free_port
+
 
 @dataclass
 class Received:
@@ -47,7 +49,7 @@ class Backend(ThreadingHTTPServer):
     request_queue_size = 2048
 
     def __init__(self, port=0, tls=None):
-        super().__init__(("127.0.0.1", port), _Handler)
+        super().__init__(("127.0.0.1", port or free_port()), _Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"

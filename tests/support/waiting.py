@@ -1,6 +1,12 @@
+import os
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+# Below the ports that the system hands out, and apart from those of the other test process.
+_worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 2
+_ports = iter(range(10_000 + os.getpid() % 70 * 200 + _worker, 32_000, 2))
 
 
 def eventually(check, seconds=15):
@@ -19,5 +25,8 @@ def at_once(count, action):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """Never the same one twice: the shared gateway may still call a port of an earlier test's."""
+    for port in _ports:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("No port is left.")
