@@ -60,8 +60,8 @@ def forget_the_dead() -> None:
         redis_client().hdel(redis_key("processes"), name)
 
 
-def announce_change(old_version: str) -> None:
-    """Wake every process, and give them a second to drop the old configuration.
+def announce_change(version: str) -> None:
+    """Wake every process, and give them a second to load this version.
 
     They would notice by themselves; this lets the author use a change as soon as it is saved.
     """
@@ -69,7 +69,7 @@ def announce_change(old_version: str) -> None:
     with suppress(RedisError):
         redis_client().publish(redis_key(CHANGES_CHANNEL), "")
         while time.monotonic() < give_up_at:
-            if all(beat.version != old_version for beat in alive(2).values()):
+            if all(beat.version == version for beat in alive(2).values()):
                 return
             time.sleep(0.01)
 

@@ -2,6 +2,7 @@ from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from redis import RedisError
 
+from executor import snapshot
 from executor.api.base import json_response
 from reach_core import processes, stores
 
@@ -30,6 +31,8 @@ def _postgres_answers() -> bool:
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT 1")
+        # A process is not ready before it holds the configuration.
+        snapshot.current()
     except stores.POSTGRES_DOWN:
         return False
     return True

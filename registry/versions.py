@@ -18,9 +18,8 @@ def current_version() -> str:
 def changing_configuration() -> Iterator[None]:
     """A transaction for any change that processes must notice. Such changes take turns."""
     with transaction.atomic():
-        version, first = ConfigVersion.objects.select_for_update().get_or_create(pk=1)
-        old_token = "" if first else version.token
+        version, _ = ConfigVersion.objects.select_for_update().get_or_create(pk=1)
         yield
         version.token = new_id()
         version.save()
-        transaction.on_commit(lambda: announce_change(old_token))
+        transaction.on_commit(lambda: announce_change(current_version()), robust=True)

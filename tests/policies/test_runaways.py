@@ -109,4 +109,4 @@ def test_a_kill_switch_holds_until_it_is_switched_back(ops, operator, backend, s
     assert [agent.call(tool).http_status for _ in range(3)] == [403] * 3
     assert not backend.received
     operator.post(f"{path}/switch-on")
-    assert agent.call(tool).outcome == SUCCESS
+    eventually(lambda: agent.call(tool).outcome == SUCCESS)
