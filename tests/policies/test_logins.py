@@ -50,7 +50,8 @@ def test_a_name_is_throttled_when_no_address_is_known(gateway):
 
 
 def test_each_new_password_is_recorded_with_its_author(gateway, monkeypatch):
-    member, first, second = staff_member(), unique("first"), unique("second")
+    # Fixed words, since a random password is now and then too like the random user name.
+    member, first, second = staff_member(), "mulberry-WORM-quilt", "junk-PILLOW-oxygen-zoo"
     monkeypatch.setattr("getpass.getpass", lambda prompt: first)
     call_command("changepassword", member.username, stdout=StringIO())
     member.refresh_from_db()
