@@ -82,10 +82,16 @@ def _still_allowed(row: DurableCall, call: Call) -> tuple[Snapshot, Tool]:
 
 
 def _must_wait_its_turn(row: DurableCall) -> bool:
-    under_way = (State.QUEUED, State.SENDING, State.WAITING)
-    return (
-        bool(row.after) and DurableCall.objects.filter(pk=row.after, state__in=under_way).exists()
-    )
+    """Behind a call that ended before it was sent, it waits for whatever that one waited for."""
+    calls, ahead = DurableCall.objects.only("state", "after", "worker"), row.after
+    while ahead and (found := calls.filter(pk=ahead).first()):
+        if found.state in (State.QUEUED, State.SENDING, State.WAITING):
+            if ahead != row.after:
+                # So that its end wakes this call.
+                calls.filter(pk=row.pk).update(after=ahead)
+            return True
+        ahead = "" if found.worker else found.after
+    return False
 
 
 def _claim(row: DurableCall, call: Call) -> bool:

@@ -153,3 +153,19 @@ def test_a_batchs_writes_need_no_seat_until_their_turn(ops, backend):
     backend.released.set()
 
     assert [agent.follow(result).outcome for result in results] == [(200, "success")] * 3
+
+
+def test_cancelling_a_batchs_middle_writes_leaves_the_last_behind_the_first(ops, backend):
+    tool = ops.tool(backend.transport("/{n}", backend.hang, {}, method="POST"))
+    agent = ops.agent(tool)
+    first, *middle, last = batch(agent, *[(tool, {"n": n}) for n in range(4)], wait=0)
+    eventually(lambda: backend.received)
+
+    for result in reversed(middle):
+        assert agent.post(f"/api/v1/calls/{result['call_id']}/cancel").http_status == 409
+    meanwhile = agent.follow(last, wait=0.5)
+    backend.released.set()
+
+    assert meanwhile.outcome == (202, "pending")
+    assert {agent.follow(result).outcome for result in (first, last)} == {(200, "success")}
+    assert [request.path for request in backend.received] == ["/0", "/3"]
