@@ -85,3 +85,5 @@ class LanguageModelSpec(Spec):
     """A private certificate authority, and a client certificate."""
     timeout_seconds: float = Field(300, gt=0, le=3600)
     """The deadline of one round."""
+    shared_ids: Lines = []
+    """The files, vector stores and prompts at the provider that every agent may name, by id."""

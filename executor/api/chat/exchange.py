@@ -23,6 +23,7 @@ from executor.api.chat.memory import (
 )
 from executor.api.chat.offers import Offer
 from executor.api.chat.recalling import recalled, results_of
+from executor.api.chat.references import References
 from executor.api.chat.requests import Options
 from executor.api.chat.running import Runner
 from executor.calls import Ask, Call
@@ -46,17 +47,19 @@ class Exchange:
         body: Document,
         headers: Mapping[str, str],
     ) -> None:
-        self._authenticate, self.dialect = authenticate, dialect
-        caller = self.caller = authenticate()
-        self.options = dialect.request.reach or Options()
+        self._authenticate, self._dialect = authenticate, dialect
+        caller = self._caller = authenticate()
+        self._options = dialect.request.reach or Options()
         # A tool must not take the request's own idempotency key for that of one call.
         self._headers = {"traceparent": headers.get("traceparent", "")}
-        self._offer = Offer(caller, dialect, self.options)
-        self.runner = Runner(caller, self._offer, self.options, self._headers)
+        self._offer = Offer(caller, dialect, self._options)
+        self.runner = Runner(caller, self._offer, self._options, self._headers)
         self._memory = Memory(caller)
         self._deadline = time.time() + EXCHANGE_SECONDS
         self._usage: Document = {}
         self._rounds = 0
+        # What is left for the provider to look up. The gateway itself resolves `follows`.
+        self._asked = body | ({"previous_response_id": None} if dialect.follows else {})
         self._history, continued = recalled(dialect, self._memory, self.runner)
         self._key = headers.get("idempotency-key")
         self._request_name = digest(self._key, caller.session, dialect.path, body)
@@ -73,7 +76,7 @@ class Exchange:
             turn = yield from self._ask(call)
             theirs = [each.id for each in turn.calls if self._offer.is_clients(each.name)]
             steps = [Step(each) for each in turn.calls if each.id not in theirs]
-            out_of_rounds = bool(steps) and self._rounds >= self.options.max_rounds
+            out_of_rounds = bool(steps) and self._rounds >= self._options.max_rounds
             round = Round(call.id, turn.items, steps)
             self._kept.rounds.append(round)
             if turn.cut_off or out_of_rounds:
@@ -92,7 +95,7 @@ class Exchange:
             "rounds": self._rounds,
             "calls": list(self.runner.made.values()),
         }
-        yield from self.dialect.finish(Ending(theirs, notice, out_of_rounds, self._usage, reach))
+        yield from self._dialect.finish(Ending(theirs, notice, out_of_rounds, self._usage, reach))
 
     def _look_for_an_earlier_try(self, is_retry: bool) -> None:
         """A new request takes the place of an equal, older one before anything can refuse it."""
@@ -106,33 +109,36 @@ class Exchange:
         for round in self._kept.rounds:
             if all(step.bare for step in round.steps):
                 self._history += round.items
-                self._history += results_of(round, self.dialect, self.runner, as_own=True)
+                self._history += results_of(round, self._dialect, self.runner, as_own=True)
             else:
                 # The earlier try was running these. Its writes are joined by their keys.
                 self._run(round)
 
     def _next_call(self) -> Call:
         ask = Ask(
-            tool_id=f"model://{self.dialect.request.model}",
-            arguments=self.dialect.settings,
+            tool_id=f"model://{self._dialect.request.model}",
+            arguments=self._dialect.settings,
             source="chat",
             headers=self._headers,
-            trace_id=self.options.trace_id,
+            trace_id=self._options.trace_id,
             default_trace_id=self._kept.trace_id,
         )
-        return pipeline.receive(self.caller, ask)
+        return pipeline.receive(self._caller, ask)
 
     def _ask(self, call: Call) -> Generator[bytes, None, Turn]:
         self._rounds += 1
-        self._kept.trace_id, dialect = call.trace_id, self.dialect
+        self._kept.trace_id, dialect = call.trace_id, self._dialect
         tools = self._offer.settings(
-            has_called=bool(self._kept.rounds), must_answer=self._rounds >= self.options.max_rounds
+            has_called=bool(self._kept.rounds), must_answer=self._rounds >= self._options.max_rounds
         )
         body = {**dialect.settings, dialect.history_key: self._history, **tools}
         with model_rounds.recorded(call) as details:
             details |= {"api": dialect.path, "round": self._rounds}
             self._authenticate()
             model = permission.admit(call, dialect.request.model, counts=self._rounds == 1)
+            references = References(self._caller, model)
+            if self._rounds == 1:
+                references.require_own(self._asked)
             if (seconds := self._deadline - time.time()) <= 0:
                 raise Refusal("timeout", f"The exchange took over {EXCHANGE_SECONDS} s.")
             headers = tracing.outgoing_headers(call)
@@ -147,6 +153,8 @@ class Exchange:
                 raise Refusal("backend_failed", message) from odd
             details["usage"] = turn.usage
             details["tool_calls"] = for_log([each.name for each in turn.calls]).value
+        with suppress(RedisError):
+            references.note_given(turn.items)
         self._usage = summed(self._usage, turn.usage)
         return turn
 
@@ -160,7 +168,7 @@ class Exchange:
                 self._keep_for_a_retry()
         self._history += round.items
         for step, (_, text) in zip(round.steps, answers, strict=True):
-            self._history.append(self.dialect.result(step.call.id, text))
+            self._history.append(self._dialect.result(step.call.id, text))
         return [envelope for envelope, _ in answers]
 
     def _keep_for_a_retry(self) -> None:
@@ -168,13 +176,13 @@ class Exchange:
         rounds = [
             round
             for round in self._kept.rounds
-            if len(round.steps) == sum(len(self.dialect.calls_in(item)) for item in round.items)
+            if len(round.steps) == sum(len(self._dialect.calls_in(item)) for item in round.items)
         ]
         kept = Kept(self._kept.scope, self._kept.trace_id, rounds)
         self._memory.keep(self._request_name, kept, RETRY_SECONDS)
 
     def _leave_undone(self, round: Round, cut_off: bool) -> str:
-        rounds = self.options.max_rounds
+        rounds = self._options.max_rounds
         reason = "the model was cut off" if cut_off else f"the limit of {rounds} rounds was reached"
         for step in round.steps:
             step.bare = {"summary": f"Not run: {reason}.", "status": "cancelled"}
@@ -182,7 +190,7 @@ class Exchange:
 
     def _leave(self, handed_back: list[str]) -> None:
         """Keep what the client's next request will need."""
-        dialect, kept = self.dialect, self._kept
+        dialect, kept = self._dialect, self._kept
         if handed_back:
             # With no steps, it only keeps the client's next request in this trace.
             has_steps = any(round.steps for round in kept.rounds)
