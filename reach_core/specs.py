@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, Self, TypeAlias
 from zoneinfo import ZoneInfo
 
@@ -56,7 +57,7 @@ def inside(*path: str | int) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class _UnknownKey:
-    valid_keys: list[str]
+    valid_keys: tuple[str, ...]
 
 
 class Spec(pydantic.BaseModel):
@@ -80,8 +81,9 @@ class Spec(pydantic.BaseModel):
             raise Invalid([_problem(details) for details in error.errors()]) from None
 
     @classmethod
-    def keys(cls) -> list[str]:
-        return [field.alias or name for name, field in cls.model_fields.items()]
+    @cache
+    def keys(cls) -> tuple[str, ...]:
+        return tuple(field.alias or name for name, field in cls.model_fields.items())
 
     def document(self) -> Document:
         """What was written, in its normal form and with its secrets in clear."""

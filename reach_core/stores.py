@@ -1,5 +1,6 @@
 """The process's access to Redis and Postgres."""
 
+import threading
 import time
 from collections.abc import Callable
 from functools import cache
@@ -9,6 +10,7 @@ import psycopg
 import redis
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection
+from django.db.backends.signals import connection_created
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
@@ -16,6 +18,15 @@ T = TypeVar("T")
 
 POSTGRES_DOWN = (OperationalError, InterfaceError)
 STORE_DOWN = (redis.RedisError, *POSTGRES_DOWN)
+
+
+class _Thread(threading.local):
+    # Asking Django instead would cost each call 4%, and each thread a database wrapper.
+    holds_connection = False
+
+
+_thread = _Thread()
+connection_created.connect(lambda **_: setattr(_thread, "holds_connection", True), weak=False)
 
 
 @cache
@@ -37,7 +48,8 @@ def redis_key(name: str) -> str:
 
 def release_database() -> None:
     """Hand this thread's connection back to the pool. Call it before any wait."""
-    if not connection.in_atomic_block:
+    if _thread.holds_connection and not connection.in_atomic_block:
+        _thread.holds_connection = False
         connection.close()
 
 

@@ -3,18 +3,26 @@ from importlib import import_module
 
 from django.apps import AppConfig
 
-
-def _import_redis_lightly() -> None:
-    """redis-py loads OpenTelemetry's metrics SDK if it can, for a feature that is never used."""
-    if "opentelemetry" not in sys.modules:
-        sys.modules["opentelemetry"] = None  # type: ignore[assignment]
-        try:
-            import_module("redis")
-        finally:
-            del sys.modules["opentelemetry"]
+# These libraries load others if they can, for features that are never used here.
+NEEDLESS_IMPORTS = {
+    "redis": ("opentelemetry",),
+    "rest_framework.compat": ("requests", "pygments"),
+    "httpx": ("rich", "pygments"),
+}
 
 
-_import_redis_lightly()
+def _import_without(library: str, needless: tuple[str, ...]) -> None:
+    hidden = [name for name in needless if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        import_module(library)
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
+for _library, _needless in NEEDLESS_IMPORTS.items():
+    _import_without(_library, _needless)
 
 
 class SiteConfig(AppConfig):

@@ -14,8 +14,10 @@ OWN_APPS = ("reach_site", "executor", "policies", "registry", "audit")
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "reach_site.settings"
-    # For the processes that this one starts: glibc would keep a heap for each of many threads.
+    # For the processes that this one starts. Both glibc and granian's jemalloc would set memory
+    # aside for each of many threads.
     os.environ.setdefault("MALLOC_ARENA_MAX", "2")
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,tcache:false")
     command, *arguments = sys.argv[1:] or ["help"]
     try:
         # Settings read the generated secret, so it has to exist first.

@@ -6,12 +6,12 @@ import re
 import signal
 import threading
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
-from django.http import HttpResponse, HttpResponseBase
+from django.http import Http404, HttpResponse, HttpResponseBase
 from django.template.response import SimpleTemplateResponse
-from django.urls import get_resolver
 
 from executor import replies, snapshot, telemetry
 from executor.api import shedding
@@ -22,33 +22,20 @@ from reach_core.stores import release_database
 from reach_site import machine_urls
 
 FOR_MACHINES = re.compile(r"/(api/v1/(?!manage)|mcp|v1/|callbacks/|healthz|readyz|metrics)")
-
-
-def _serve_machine(environ: dict[str, Any]) -> HttpResponseBase:
-    request = WSGIRequest(environ)
-    try:
-        request.resolver_match = route = _routes.resolve(request.path_info)
-        response: HttpResponseBase = route.func(request, *route.args, **route.kwargs)
-        return response.render() if isinstance(response, SimpleTemplateResponse) else response
-    except Exception as fault:
-        return answer(failed(as_error(fault)))
-
-
-_routes = get_resolver(machine_urls.__name__)
-_for_browsers = WSGIHandler()
-_door = shedding.Door(_serve_machine)
+# Django's resolver would take ten times as long over these few flat routes.
+ROUTES = [(route.pattern.regex, route.callback) for route in machine_urls.urlpatterns]
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
-    for_machines = FOR_MACHINES.match(environ["PATH_INFO"])
-    # Django reads only as much as the length says, and a chunked request states none.
-    # And a slow upload must be over before its request takes a place in the turnstile.
-    if environ["REQUEST_METHOD"] != "GET" and (for_machines or "CONTENT_LENGTH" not in environ):
-        body = environ["wsgi.input"].read(MOST_BODY_BYTES + 1)
-        environ["wsgi.input"], environ["CONTENT_LENGTH"] = io.BytesIO(body), str(len(body))
-    if not for_machines:
-        return _for_browsers(environ, start_response)
-    response = _door.answer(environ)
+    if not FOR_MACHINES.match(environ["PATH_INFO"]):
+        if "CONTENT_LENGTH" not in environ:
+            _receive_body(environ)
+        return _for_browsers()(environ, start_response)
+    response = None
+    if not _door.is_shut_to(environ):
+        # A slow upload must be over before its request takes a place in the turnstile.
+        _receive_body(environ)
+        response = _door.answer(environ)
     if response is None:
         start_response("503 Service Unavailable", shedding.REFUSAL_HEADERS)
         return [shedding.REFUSAL]
@@ -56,6 +43,31 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
     start_response(f"{response.status_code} {response.reason_phrase}", list(response.items()))
     # As a list, it is sent in one piece with its length.
     return [response.content] if isinstance(response, HttpResponse) else response
+
+
+def _receive_body(environ: dict[str, Any]) -> None:
+    """Django reads only as much as the length says, and a chunked request states none."""
+    if environ["REQUEST_METHOD"] != "GET":
+        body = environ["wsgi.input"].read(MOST_BODY_BYTES + 1)
+        environ["wsgi.input"], environ["CONTENT_LENGTH"] = io.BytesIO(body), str(len(body))
+
+
+def _serve_machine(environ: dict[str, Any]) -> HttpResponseBase:
+    request = WSGIRequest(environ)
+    try:
+        for pattern, view in ROUTES:
+            if found := pattern.match(request.path_info[1:]):
+                response: HttpResponseBase = view(request, **found.groupdict())
+                if isinstance(response, SimpleTemplateResponse):
+                    response.render()
+                return response
+        raise Http404
+    except Exception as fault:
+        return answer(failed(as_error(fault)))
+
+
+_door = shedding.Door(_serve_machine)
+_for_browsers = cache(WSGIHandler)
 
 
 def start_process() -> None:

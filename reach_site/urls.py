@@ -6,10 +6,12 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 
 from executor.admin.imports import import_tools
 from executor.admin.mcp_changes import mcp_changes
+from executor.api.description import describe_views
 from reach_site import machine_urls
 from reach_site.console.reruns import rerun
 
 admin.autodiscover()
+describe_views()
 
 urlpatterns = [
     path("api/v1/manage/", include("executor.api.manage.urls")),

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from django.http import Http404, HttpRequest, HttpResponse
-from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import MethodNotAllowed
 from rest_framework.negotiation import BaseContentNegotiation
@@ -96,14 +95,6 @@ class AgentAuthentication(BaseAuthentication):
             journal.append(entry)
 
 
-class AgentKeyScheme(OpenApiAuthenticationExtension):
-    target_class = AgentAuthentication
-    name = "agentKey"
-
-    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer", "description": "A key or a session's token."}
-
-
 class AgentView(APIView):
     authentication_classes: Any = (AgentAuthentication,)
     permission_classes = ()
@@ -115,6 +106,12 @@ class AgentView(APIView):
     def caller(self) -> Caller:
         caller: Any = self.request.auth
         return caller  # type: ignore[no-any-return]
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        response = super().dispatch(request, *args, **kwargs)
+        # It refers back to the view and the request, which would wait for the cycle collector.
+        self.request.parser_context = {}
+        return response
 
     def handle_exception(self, exc: Exception) -> Any:
         fault = as_error(exc)

@@ -1,6 +1,8 @@
 """How the views describe themselves at /api/schema/."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from importlib import import_module
 from typing import Any, TypeVar
 
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
@@ -31,6 +33,8 @@ RETRY_AFTER = OpenApiParameter(
     "Retry-After", int, "header", description="Seconds, if waiting helps.", response=[429, 503]
 )
 
+_undescribed: list[Callable[[], None]] = []
+
 
 def operation(
     name: str,
@@ -50,13 +54,28 @@ def operation(
     failures = {
         status: OpenApiResponse(failure, ", ".join(codes[status])) for status in sorted(codes)
     }
-    return extend_schema(
-        operation_id=name,
-        tags=[tag],
-        request=request,
-        responses=replies | failures,
-        parameters=[*parameters_of(query), *parameters, RETRY_AFTER],
-    )
+
+    def describe(view: F) -> None:
+        extend_schema(
+            operation_id=name,
+            tags=[tag],
+            request=request,
+            responses=replies | failures,
+            parameters=[*parameters_of(query), *parameters, RETRY_AFTER],
+        )(view)
+
+    def later(view: F) -> F:
+        _undescribed.append(partial(describe, view))
+        return view
+
+    return later
+
+
+def describe_views() -> None:
+    """Describing loads drf-spectacular's generator, which a process that serves agents can skip."""
+    import_module("executor.api.schemes")
+    while _undescribed:
+        _undescribed.pop()()
 
 
 def parameters_of(query: type[Spec] | None) -> list[OpenApiParameter]:

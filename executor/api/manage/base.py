@@ -8,7 +8,6 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ObjectDoesNotExist
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
-from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.utils import OpenApiResponse, extend_schema, extend_schema_view
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
@@ -30,7 +29,7 @@ from executor.config.sections import Section
 from executor.durable.approvals import NotYours, TooLate
 from policies import staff
 from policies.keys import holder_of
-from reach_core.jsontext import Document, Json
+from reach_core.jsontext import Json
 from reach_core.specs import Invalid, Spec
 from reach_core.words import place, shorten
 
@@ -57,15 +56,6 @@ class StaffAuthentication(BaseAuthentication):
             reason = "The token is not known, or its holder is no longer an active member of staff."
         AgentAuthentication.record_stranger(request, reason)
         raise Refused(401, reason)
-
-
-class StaffTokenScheme(OpenApiAuthenticationExtension):
-    target_class = StaffAuthentication
-    name = "staffToken"
-
-    def get_security_definition(self, auto_schema: Any) -> Document:
-        about = "The word Token, a space, and what `reach token USER` prints."
-        return {"type": "apiKey", "in": "header", "name": "Authorization", "description": about}
 
 
 class StaffView(APIView):
