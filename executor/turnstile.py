@@ -22,28 +22,19 @@ _last_refusal_at = 0.0
 _is_inside = ContextVar("is_inside", default=False)
 
 
-def is_full(most_waiting: float) -> bool:
-    """Whether a newcomer should be refused. Each newcomer asks, which times the queue."""
-    global _last_short_at, _last_refusal_at
-    now, waiting = time.monotonic(), len(_queue)
-    if waiting < STANDING_QUEUE and now - _last_refusal_at > BURST_SECONDS:
-        _last_short_at = now
-    is_overloaded = now - _last_short_at > BURST_SECONDS
-    if waiting < (min(STANDING_QUEUE, most_waiting) if is_overloaded else most_waiting):
-        return False
-    _last_refusal_at, _last_short_at = now, 0
-    return True
-
-
 def enter(most_waiting: float) -> bool:
     """False if the request should be refused."""
-    global _inside
-    turn = None
+    global _inside, _last_short_at, _last_refusal_at
+    now, turn = time.monotonic(), None
     with _lock:
-        if is_full(most_waiting):
-            return False
+        if len(_queue) < STANDING_QUEUE and now - _last_refusal_at > BURST_SECONDS:
+            _last_short_at = now
+        is_overloaded = now - _last_short_at > BURST_SECONDS
         if _inside < PLACES:
             _inside += 1
+        elif len(_queue) >= (min(STANDING_QUEUE, most_waiting) if is_overloaded else most_waiting):
+            _last_refusal_at, _last_short_at = now, 0
+            return False
         else:
             _queue.append(turn := threading.Lock())
             turn.acquire()

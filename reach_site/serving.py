@@ -31,11 +31,10 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
         if "CONTENT_LENGTH" not in environ:
             _receive_body(environ)
         return _for_browsers()(environ, start_response)
-    response = None
-    if not _door.is_shut_to(environ):
-        # A slow upload must be over before its request takes a place in the turnstile.
-        _receive_body(environ)
-        response = _door.answer(environ)
+    # A slow upload must be over before its request takes a place in the turnstile. And a refusal
+    # that left the body unread would break the caller's connection.
+    _receive_body(environ)
+    response = _door.answer(environ)
     if response is None:
         start_response("503 Service Unavailable", shedding.REFUSAL_HEADERS)
         return [shedding.REFUSAL]

@@ -33,7 +33,6 @@ REFUSAL_HEADERS = [("Content-Type", "application/json"), ("Retry-After", "1")]
 class Door:
     def __init__(self, serve: Callable[[dict[str, Any]], HttpResponseBase]) -> None:
         self._serve = serve
-        self._most_waiting = settings.REACH_WEB_THREADS * QUEUE_SHARE
         self._lock = threading.Lock()
         self._turned_away = 0
         # For each route and key: how many of its calls in this second the pipeline had no room for,
@@ -42,19 +41,13 @@ class Door:
         self._refused: Counter[tuple[str, str]] = Counter()
         self._closed_until: dict[tuple[str, str], float] = {}
 
-    def is_shut_to(self, environ: dict[str, Any]) -> bool:
-        """Whether to answer with REFUSAL at once, without even reading the request's body."""
-        is_closed = self._closed_until.get(_asker(environ), 0) > time.monotonic()
-        is_shut = (is_closed or turnstile.is_full(self._most_waiting)) and _makes_calls(environ)
-        if is_shut:
-            self._count_turned_away()
-        return is_shut
-
     def answer(self, environ: dict[str, Any]) -> HttpResponseBase | None:
         """None if the request is to be answered with REFUSAL."""
-        if not _makes_calls(environ):
+        if environ["REQUEST_METHOD"] != "POST" or not MAKES_CALLS.match(environ["PATH_INFO"]):
             return self._serve(environ)
-        if not turnstile.enter(self._most_waiting):
+        asker = environ["PATH_INFO"], environ.get("HTTP_AUTHORIZATION", "")
+        is_closed = self._closed_until.get(asker, 0) > time.monotonic()
+        if is_closed or not turnstile.enter(settings.REACH_WEB_THREADS * QUEUE_SHARE):
             self._count_turned_away()
             return None
         try:
@@ -62,7 +55,7 @@ class Door:
         finally:
             turnstile.leave()
         if response.status_code == 503 and b'"overloaded"' in getattr(response, "content", b""):
-            self._note_refusal(_asker(environ))
+            self._note_refusal(asker)
         return response
 
     def _note_refusal(self, asker: tuple[str, str]) -> None:
@@ -91,11 +84,3 @@ class Door:
             Entry(kind="overload", status="error", error_code="overloaded", details=details)
         )
         release_database()
-
-
-def _makes_calls(environ: dict[str, Any]) -> bool:
-    return environ["REQUEST_METHOD"] == "POST" and bool(MAKES_CALLS.match(environ["PATH_INFO"]))
-
-
-def _asker(environ: dict[str, Any]) -> tuple[str, str]:
-    return environ["PATH_INFO"], environ.get("HTTP_AUTHORIZATION", "")
