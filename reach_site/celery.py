@@ -9,13 +9,12 @@ from celery.exceptions import SecurityWarning
 from django.conf import settings
 
 from reach_core import collector, processes
+from reach_site.broker import broker_settings
 from registry.tools import UPKEEP_QUEUE
 
 app = Celery("reach", fixups=[], include=["executor.tasks"])
 app.conf.update(
-    broker_url=settings.REDIS_URL.replace("unix://", "redis+socket://").replace(
-        "db=", "virtual_host="
-    ),
+    **broker_settings(settings.REDIS_URL),
     broker_transport_options={
         "global_keyprefix": settings.REACH_REDIS_PREFIX,
         "socket_timeout": 5,
@@ -29,6 +28,8 @@ app.conf.update(
     broker_connection_retry_on_startup=True,
     task_ignore_result=True,
     worker_prefetch_multiplier=0,
+    # No task runs long, and left unset this is warned of whenever Redis restarts.
+    worker_cancel_long_running_tasks_on_connection_loss=True,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
