@@ -1,15 +1,8 @@
 """Records of what staff changed."""
 
-from typing import TypedDict, Unpack
-
 from audit import journal
 from audit.entries import Entry
 from reach_core.jsontext import Document
-
-
-class _About(TypedDict, total=False):
-    agent: str
-    tool_ref: int
 
 
 def change_entry(
@@ -40,7 +33,10 @@ def record_change(
     name: str,
     before: Document | None,
     after: Document | None,
-    **about: Unpack[_About],
+    *,
+    agent: str = "",
+    tool_ref: int = 0,
 ) -> None:
     """Call it in the change's own transaction."""
-    journal.commit(change_entry(author, section, name, before, after, **about))
+    entry = change_entry(author, section, name, before, after, agent=agent, tool_ref=tool_ref)
+    journal.commit(entry)

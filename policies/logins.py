@@ -3,7 +3,6 @@
 from django.contrib.auth.models import User
 
 from audit import journal
-from audit.changes import record_change
 from audit.entries import Entry
 from reach_core.clients import subscriber
 from reach_core.jsontext import Document, digest
@@ -57,10 +56,6 @@ def failed(name: str, address: str) -> None:
     journal.append(
         Entry(kind="login", status="denied", error_code="unauthenticated", details=details)
     )
-
-
-def record_new_password(author: str, name: str) -> None:
-    record_change(author, "staff", name, {}, {"password": "changed"})
 
 
 def _limits(name: str, address: str) -> dict[str, int]:

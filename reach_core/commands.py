@@ -13,6 +13,8 @@ from reach_core.words import did_you_mean
 
 M = TypeVar("M", bound=models.Model)
 
+# The author, in the audit log, of what a command changes.
+AUTHOR = "command line"
 DJANGO_OPTIONS = {"--version", "--settings", "--pythonpath", "--force-color", "--no-color", "-v"}
 
 

@@ -16,8 +16,8 @@ from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationFo
 from unfold.widgets import UnfoldAdminSelect2MultipleWidget
 
 from audit.changes import record_change
+from policies.accounts import record_new_password
 from policies.admin.grants import GRANTS, granted, with_grants
-from policies.logins import record_new_password
 from policies.roles import ROLES
 from reach_core.jsontext import Document
 

@@ -6,7 +6,7 @@ from django.contrib import admin
 from django.db import transaction
 from django.http import HttpRequest
 
-from policies.logins import record_new_password
+from policies.accounts import record_new_password
 
 _change_password = admin.site.password_change
 

@@ -65,3 +65,14 @@ def test_each_new_password_is_recorded_with_its_author(gateway, monkeypatch):
 
     eventually(lambda: [r["author"] for r in changes()] == ["command line", member.username])
     assert second not in str(changes())
+
+
+def test_the_first_admin_and_each_superuser_of_the_command_line_are_recorded(gateway):
+    name = unique("boss")
+    call_command("createsuperuser", username=name, email="", interactive=False, stdout=StringIO())
+
+    def made(name):
+        return [r for r in gateway.records(kind="config", status="created") if r["name"] == name]
+
+    for [record] in (eventually(lambda: made(name)), made("admin")):
+        assert (record["author"], record["after"]["is_superuser"]) == ("command line", True)

@@ -11,7 +11,7 @@ from audit.filters import RecordFilter
 from audit.integrity import checkpoints, verifying
 from audit.integrity.checkpoints import Checkpoint
 from audit.models import Record
-from reach_core.commands import ReachCommand
+from reach_core.commands import AUTHOR, ReachCommand
 
 
 class Command(ReachCommand):
@@ -46,9 +46,8 @@ class Command(ReachCommand):
         )
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
-        {"export": self.export, "verify": self.verify, "checkpoint": self.checkpoint}[action](
-            options
-        )
+        actions = {"export": self.export, "verify": self.verify, "checkpoint": self.checkpoint}
+        actions[action](options)
 
     def export(self, options: dict[str, Any]) -> None:
         wanted = RecordFilter(options)
@@ -81,7 +80,7 @@ class Command(ReachCommand):
     def checkpoint(self, options: dict[str, Any]) -> None:
         if options["reset"]:
             given_up = {"checkpoint": str(checkpoints.kept() or "")}
-            record_change("the command line", "audit", "checkpoint", given_up, None)
+            record_change(AUTHOR, "audit", "checkpoint", given_up, None)
             checkpoints.forget()
         if (end := checkpoints.head()) is None:
             raise CommandError("The log is empty.")

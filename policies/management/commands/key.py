@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from policies.keys import issue_key
 from policies.models import Agent
-from reach_core.commands import ReachCommand, named
+from reach_core.commands import AUTHOR, ReachCommand, named
 
 MOST_DAYS = 36500
 
@@ -23,4 +23,4 @@ class Command(ReachCommand):
         if days is not None and not 0 < days <= MOST_DAYS:
             raise CommandError(f"--days must be more than 0 and at most {MOST_DAYS}.")
         expires_at = timezone.now() + timedelta(days) if days else None
-        self.stdout.write(issue_key(named(Agent, options["agent"]), "command line", expires_at))
+        self.stdout.write(issue_key(named(Agent, options["agent"]), AUTHOR, expires_at))

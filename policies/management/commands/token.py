@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 from django.core.management.base import CommandError, CommandParser
 
 from policies.keys import issue_staff_token
-from reach_core.commands import ReachCommand, named
+from reach_core.commands import AUTHOR, ReachCommand, named
 
 
 class Command(ReachCommand):
@@ -17,4 +17,4 @@ class Command(ReachCommand):
         user = named(User, options["user"], field="username")
         if not user.is_staff or not user.is_active:
             raise CommandError(f"{user} is not an active member of staff.")
-        self.stdout.write(issue_staff_token(user, "command line"))
+        self.stdout.write(issue_staff_token(user, AUTHOR))

@@ -3,9 +3,11 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.management import call_command
+from django.db import transaction
 
 from executor.config.resealing import reseal_secrets
-from reach_core.commands import ReachCommand
+from policies.accounts import record_new_superuser
+from reach_core.commands import AUTHOR, ReachCommand
 from reach_core.words import shorten
 from reach_site.launcher.checks import require_servers
 
@@ -24,6 +26,8 @@ class Command(ReachCommand):
             )
         if not User.objects.exists():
             password = secrets.token_urlsafe(15).replace("-", "x").replace("_", "y")
-            User.objects.create_superuser("admin", password=password)
+            with transaction.atomic():
+                admin = User.objects.create_superuser("admin", password=password)
+                record_new_superuser(AUTHOR, admin)
             self.stdout.write(f"The first admin is admin, with the password: {password}")
             self.stdout.flush()
