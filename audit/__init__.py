@@ -1,1 +1,1 @@
-"""What happened: the journal, chained records, masking, traces and baselines."""
+"""What happened: the journal, chained records, masking, rollups and traces."""

@@ -2,8 +2,10 @@
 
 import logging
 import time
+from typing import NamedTuple
 
 from django.db import transaction
+from django.db.models import Count, Min
 from redis import RedisError
 
 from audit import chain, tallies, totals
@@ -16,6 +18,16 @@ from reach_core.stores import POSTGRES_DOWN, redis_client, redis_key
 logger = logging.getLogger(__name__)
 
 BATCH = 1000
+
+
+class Backlog(NamedTuple):
+    """The entries that have yet to become records, and how long the oldest has waited."""
+
+    entries: int
+    lag_seconds: float
+
+    def plus(self, other: "Backlog") -> "Backlog":
+        return Backlog(self.entries + other.entries, max(self.lag_seconds, other.lag_seconds))
 
 
 def commit(*entries: Entry) -> None:
@@ -34,15 +46,19 @@ def append(entry: Entry) -> None:
             logger.error("Redis and Postgres are down, so this is not recorded: %s", dumps(entry))
 
 
-def backlog() -> int:
-    """How many entries have yet to become records."""
-    return int(redis_client().xlen(redis_key("journal"))) + Unchained.objects.count()
+def backlog_in_redis() -> Backlog:
+    stream = redis_key("journal")
+    if not (oldest := redis_client().xrange(stream, count=1)):
+        return Backlog(0, 0)
+    # An entry's position in a stream starts with its time in milliseconds.
+    written_at = int(oldest[0][0].partition(b"-")[0]) / 1000
+    return Backlog(redis_client().xlen(stream), max(time.time() - written_at, 0))
 
 
-def lag_seconds() -> float:
-    """How long the oldest entry in the stream has waited."""
-    oldest = redis_client().xrange(redis_key("journal"), count=1)
-    return max(time.time() - int(oldest[0][0].partition(b"-")[0]) / 1000, 0) if oldest else 0
+def backlog_in_postgres() -> Backlog:
+    found = Unchained.objects.aggregate(entries=Count("pk"), oldest=Min("written_at"))
+    lag_seconds = time.time() - found["oldest"].timestamp() if found["entries"] else 0
+    return Backlog(found["entries"], max(lag_seconds, 0))
 
 
 def drain() -> None:

@@ -24,16 +24,11 @@ class Stats:
     errors: int = 0
     denials: int = 0
     result_bytes: int = 0
-    total_ms: int = 0
     latencies: Sequence[int] = ()
 
     @property
     def success_rate(self) -> float | None:
         return self.successes / self.calls if self.calls else None
-
-    @property
-    def mean_ms(self) -> float | None:
-        return self.total_ms / sum(self.latencies) if any(self.latencies) else None
 
     @property
     def median_ms(self) -> float | None:

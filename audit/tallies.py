@@ -21,7 +21,7 @@ KEPT = {
     Span.HOUR: timedelta(days=60),
     Span.DAY: timedelta(days=400),
 }
-COUNTERS = ("calls", "successes", "errors", "denials", "result_bytes", "total_ms")
+COUNTERS = ("calls", "successes", "errors", "denials", "result_bytes")
 
 TABLE = Rollup._meta.db_table
 ADD = f"""
@@ -48,7 +48,6 @@ class Tally(msgspec.Struct):
     errors: int = 0
     denials: int = 0
     result_bytes: int = 0
-    total_ms: int = 0
 
     def count(self, entry: Entry, latency_ms: int | None) -> None:
         self.calls += 1
@@ -57,7 +56,6 @@ class Tally(msgspec.Struct):
         self.denials += entry.status == "denied"
         self.result_bytes += entry.details.get("result_bytes", 0)
         if latency_ms is not None:
-            self.total_ms += latency_ms
             last = len(LATENCY_BOUNDS_MS) - 1
             self.latencies[bisect_left(LATENCY_BOUNDS_MS, latency_ms, hi=last)] += 1
 

@@ -70,17 +70,28 @@ def metrics(request: HttpRequest) -> HttpResponse:
             return refusal
     except POSTGRES_DOWN:
         return answer(failed(error("unavailable", "A staff token cannot be checked just now.")))
-    reading, answers = Reading(), {}
-    for store, families in (("postgres", _in_postgres), ("redis", _in_redis)):
+    return HttpResponse(generate_latest(_reading()), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+def _reading() -> Reading:
+    """What a store holds is left out while it is down."""
+    reading, answers, backlog = Reading(), {}, journal.Backlog(0, 0)
+    for store, families, its_backlog in (
+        ("postgres", _in_postgres, journal.backlog_in_postgres),
+        ("redis", _in_redis, journal.backlog_in_redis),
+    ):
         try:
             reading += list(families())
-            answers[store] = 1
+            backlog, answers[store] = backlog.plus(its_backlog()), 1
         except STORE_DOWN:
             answers[store] = 0
     reading.append(_gauges("store_up", "Whether the store answers.", "store", answers))
-    if all(answers.values()):
-        reading.append(_gauge("audit_backlog", "Entries not yet in the log.", journal.backlog()))
-    return HttpResponse(generate_latest(reading), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+    if any(answers.values()):
+        reading += [
+            _gauge("audit_backlog", "Entries not yet in the log.", backlog.entries),
+            _gauge("audit_lag_seconds", "The age of the oldest of those.", backlog.lag_seconds),
+        ]
+    return reading
 
 
 def _refusal(request: HttpRequest) -> HttpResponse | None:
@@ -117,7 +128,6 @@ def _in_postgres() -> Iterator[Family]:
 
 
 def _in_redis() -> Iterator[Family]:
-    yield _gauge("audit_lag_seconds", "The age of the oldest entry.", journal.lag_seconds())
     yield _gauge("open_breakers", "Open and half-open breakers.", len(breakers.not_closed()))
     reads = redis_client().hlen(redis_key("intents"))
     yield _gauge("reads_under_way", "Plain reads that are queued or running.", reads)

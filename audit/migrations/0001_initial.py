@@ -1,4 +1,5 @@
 import django.contrib.postgres.fields
+import django.db.models.functions.datetime
 from django.db import migrations, models
 
 import audit.constraints
@@ -48,6 +49,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("entry", models.BinaryField()),
+                (
+                    "written_at",
+                    models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
+                ),
             ],
             options={
                 "default_permissions": (),
@@ -140,7 +145,6 @@ class Migration(migrations.Migration):
                         base_field=models.BigIntegerField(), size=None
                     ),
                 ),
-                ("total_ms", models.BigIntegerField()),
             ],
             options={
                 "default_permissions": (),

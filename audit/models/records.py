@@ -2,6 +2,7 @@ from functools import cached_property
 
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
 from audit.constraints import AppendOnly
@@ -79,6 +80,7 @@ class Unchained(models.Model):
     """An entry that was committed together with what it describes, and awaits the drainer."""
 
     entry = models.BinaryField()
+    written_at = models.DateTimeField(db_default=Now())
 
     class Meta:
         default_permissions = ()

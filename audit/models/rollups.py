@@ -25,9 +25,8 @@ class Rollup(models.Model):
     errors = models.BigIntegerField()
     denials = models.BigIntegerField()
     result_bytes = models.BigIntegerField()
-    # How many calls took up to each of `audit.tallies.LATENCY_BOUNDS_MS`, and their total.
+    # How many calls took up to each of `audit.tallies.LATENCY_BOUNDS_MS`.
     latencies = ArrayField(models.BigIntegerField())
-    total_ms = models.BigIntegerField()
 
     class Meta:
         default_permissions = ()

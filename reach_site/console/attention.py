@@ -96,9 +96,9 @@ def _kept_in_redis(request: HttpRequest) -> Iterator[Concern]:
     examples = [(name.partition("/")[2], page) for name in names[:NAMED]]
     yield Concern(_("Open breakers"), "electric_bolt", len(names), "bad" if names else "", examples)
     if request_scope(request).is_whole:
-        lag = journal.lag_seconds()
+        entries, lag = journal.backlog_in_redis().plus(journal.backlog_in_postgres())
         is_late = lag > LAG_SECONDS
-        backlog = [(_("%d records wait") % journal.backlog(), "")] if is_late else []
+        backlog = [(_("%d records wait") % entries, "")] if is_late else []
         figure = wording.duration(lag * 1000)
         yield Concern(_("Audit lag"), "timer", figure, "bad" if is_late else "", backlog)
 

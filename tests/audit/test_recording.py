@@ -93,7 +93,7 @@ def test_a_wait_for_approval_is_not_latency(gateway):
     details = {"decision": "approval", "timings": {"queue_ms": 600_000}}
     entry = call_entry(agent=unique("agent"), duration_ms=600_040, details=details)
     write([entry])
-    assert rollups.agent_stats(entry.agent).mean_ms == 40
+    assert 30 < rollups.agent_stats(entry.agent).median_ms <= 50
 
 
 def test_clean_up_bounds_the_rollups(gateway):

@@ -1,8 +1,10 @@
+from django.db import transaction
 from prometheus_client.parser import text_string_to_metric_families
 
-from audit import journal
+from audit import chain, journal
 from audit.entries import Entry
 from executor import breakers
+from reach_core.jsontext import dumps
 from tests.signals.conftest import METRICS_TOKEN
 from tests.support.backend import Answer
 from tests.support.ops import unique
@@ -108,3 +110,18 @@ def test_gauges_show_what_needs_a_person(gateway, ops, backend):
     assert value("waiting_approvals") >= 1 and value("open_breakers") >= 1
     assert value("store_up") == 2
     eventually(lambda: scrape(gateway, headers)("processes", role="web") >= 2)
+
+
+def test_audit_lag_counts_the_entries_of_writes_which_wait_in_postgres(gateway):
+    headers = auditor(gateway)
+    with transaction.atomic():
+        # The drainer waits for this lock.
+        chain.locked_head()
+        gateway.sql(
+            "INSERT INTO audit_unchained (entry, written_at) VALUES (%s, now() - interval '1 h')",
+            dumps(Entry(kind="alert", details={"message": "Written an hour ago."})),
+        )
+        value = scrape(gateway, headers)
+
+    assert value("audit_backlog") >= 1 and value("audit_lag_seconds") > 3500
+    eventually(lambda: scrape(gateway, headers)("audit_lag_seconds") < 3500)
