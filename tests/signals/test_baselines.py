@@ -87,8 +87,10 @@ def test_the_benchmark_notices_every_surge_of_a_steady_agent():
 
 
 @pytest.fixture
-def agent_since(ops, backend):
+def agent_since(ops, backend, monkeypatch):
     """agent_since(days) has made one call an hour for so long, of the first of its two tools."""
+    # Earlier tests may have left more new agents than one look learns.
+    monkeypatch.setattr("executor.baselines.watching.LEARNT_AT_ONCE", 100_000)
 
     def make(days):
         tools = [ops.tool(backend.transport()) for _ in range(2)]
