@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+import stat
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
@@ -39,6 +40,8 @@ class Home:
 
     def create(self) -> None:
         """Only its owner can enter it, and so only they can reach the servers' sockets."""
+        if self.path.exists() and self.path.stat().st_mode & stat.S_ISVTX:
+            raise PermissionError(f"{self.path} is shared. Set REACH_HOME to a folder inside it.")
         (self.path / "logs").mkdir(parents=True, exist_ok=True)
         self.path.chmod(0o700)
         with suppress(FileExistsError), (self.path / "secret").open("x") as file:

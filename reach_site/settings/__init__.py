@@ -1,4 +1,4 @@
-"""Django's settings. What operators can set is in `environment`."""
+"""Django's settings. What operators can set is in `environment`, `monitoring` and `notices`."""
 
 from reach_site.settings.console import *  # noqa: F403
 from reach_site.settings.environment import *  # noqa: F403

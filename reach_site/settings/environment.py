@@ -1,4 +1,4 @@
-"""Everything that is read from environment variables."""
+"""The settings that operators give as environment variables, but for notices and monitoring."""
 
 import os
 from typing import Any
@@ -27,8 +27,15 @@ def _names(name: str, separators: str = ",") -> list[str]:
 
 def _url(name: str, *schemes: str) -> str:
     url = os.environ.get(name, "").strip()
-    if url and urlsplit(url).scheme not in schemes:
+    if url and not url.lower().startswith(tuple(f"{scheme}://" for scheme in schemes)):
         raise ImproperlyConfigured(f"{name} must start with {' or '.join(schemes)}, then ://.")
+    try:
+        # Only libpq takes several hosts, and it reads its URL itself.
+        _ = "postgres" in schemes or urlsplit(url).port
+    except ValueError:
+        # Python's own message may quote the start of a password.
+        advice = "In a password, percent-encode / ? # [ and ]."
+        raise ImproperlyConfigured(f"{name} has no valid host and port. {advice}") from None
     return url
 
 
@@ -85,9 +92,7 @@ DATABASES = {
 REDIS_URL = _redis_url or f"unix://{quote(str(_home.short_path() / 'valkey/socket'))}"
 REACH_REDIS_PREFIX = os.environ.get("REACH_REDIS_PREFIX", "")
 
-REACH_PUBLIC_URL = (_url("REACH_PUBLIC_URL", "http", "https") or "http://127.0.0.1:8080").rstrip(
-    "/"
-)
+REACH_PUBLIC_URL = _url("REACH_PUBLIC_URL", "http", "https").rstrip("/") or "http://127.0.0.1:8080"
 ALLOWED_HOSTS = _names("REACH_ALLOWED_HOSTS") or ["*"]
 CSRF_TRUSTED_ORIGINS = ["://".join(urlsplit(REACH_PUBLIC_URL)[:2])]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = REACH_PUBLIC_URL.startswith("https:")

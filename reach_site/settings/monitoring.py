@@ -1,4 +1,4 @@
-"""Logs, metrics, traces and baselines. The OpenTelemetry SDK reads the other OTEL_ variables."""
+"""Logs, metrics and traces. The OpenTelemetry SDK reads the other OTEL_ variables."""
 
 import logging
 import os

@@ -24,10 +24,7 @@ if REACH_NOTICE_EMAILS and not REACH_SMTP_URL:
     raise ImproperlyConfigured("REACH_NOTICE_EMAILS needs a mail server: set REACH_SMTP_URL.")
 
 _smtp = urlsplit(REACH_SMTP_URL)
-try:
-    EMAIL_PORT = _smtp.port or {"smtp+tls": 587, "smtps": 465}.get(_smtp.scheme, 25)
-except ValueError:
-    raise ImproperlyConfigured("The port in REACH_SMTP_URL is not a number.") from None
+EMAIL_PORT = _smtp.port or {"smtp+tls": 587, "smtps": 465}.get(_smtp.scheme, 25)
 EMAIL_HOST = _smtp.hostname
 EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = unquote(_smtp.username or ""), unquote(_smtp.password or "")
 EMAIL_USE_TLS, EMAIL_USE_SSL = _smtp.scheme == "smtp+tls", _smtp.scheme == "smtps"

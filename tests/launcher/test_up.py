@@ -11,6 +11,7 @@ import zipfile
 import psutil
 import pytest
 
+from reach_site.launcher.home import Home
 from tests.support.environment import CHECKOUT
 from tests.support.gateway import Gateway
 from tests.support.waiting import eventually, free_port
@@ -129,6 +130,24 @@ def test_outside_servers_need_a_long_secret(own_gateway, secret):
     gateway = own_gateway(REDIS_URL=f"redis://127.0.0.1:{free_port()}", REACH_SECRET_KEY=secret)
 
     assert "REACH_SECRET_KEY" in only_line(gateway.run("up", check=False))
+
+
+def test_a_url_that_cannot_be_read_is_named_without_its_password(own_gateway):
+    gateway = own_gateway(REDIS_URL="redis://:hidden/rest@127.0.0.1", REACH_SECRET_KEY=SECRET)
+
+    line = only_line(gateway.run("up", check=False))
+
+    assert ("REDIS_URL" in line, "hidden" in line) == (True, False)
+
+
+def test_a_folder_that_everyone_shares_is_not_locked_up_as_a_home(tmp_path):
+    tmp_path.chmod(0o1777)
+
+    with pytest.raises(PermissionError, match="is shared"):
+        Home(tmp_path).create()
+    Home(tmp_path / "home").create()
+
+    assert stat.S_IMODE(tmp_path.stat().st_mode) == 0o1777
 
 
 def test_a_command_says_when_no_gateway_is_running(own_gateway):
