@@ -15,6 +15,7 @@ from reach_core.jsontext import Document, Json, deeper_than, map_strings, well_f
 from reach_core.specs import Path
 from reach_core.words import place, quote
 from registry.schemas.faults import MOST_FAULTS, fault
+from registry.schemas.integers import with_integers
 from registry.tools import Tool
 
 MOST_LEVELS = 64
@@ -29,6 +30,12 @@ def read_arguments(given: Json) -> Document:
     if deeper_than(MOST_LEVELS, arguments):
         raise Refusal("invalid_request", f"The arguments are nested over {MOST_LEVELS} deep.")
     return arguments
+
+
+def read_for(tool: Tool, given: Json) -> Document:
+    """As the backend is to get them: under their real names, and with 5.0 as 5 for an integer."""
+    named = tool.for_models.aliases.restored(read_arguments(given))
+    return with_integers(tool.input_schema, named)
 
 
 def validate(tool: Tool, arguments: Document) -> None:

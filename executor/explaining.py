@@ -62,7 +62,7 @@ def explain(config: Snapshot, caller: Caller, target: Target, given: Document) -
         with step():
             access.find_tool(config, caller, target.tool_id)
         with step():
-            call.arguments = target.for_models.aliases.restored(arguments.read_arguments(given))
+            call.arguments = arguments.read_for(target, given)
             arguments.validate(target, call.arguments)
             arguments.inject(config, call, target)
         with step():

@@ -52,7 +52,7 @@ def start(
         agent = access.active_agent(config, caller)
         tool = access.find_tool(config, caller, ask.tool_id)
         _bind(call, tool)
-        call.arguments = tool.for_models.aliases.restored(arguments.read_arguments(ask.arguments))
+        call.arguments = arguments.read_for(tool, ask.arguments)
         call.fingerprint = _fingerprint(call, tool)
         arguments.validate(tool, call.arguments)
         arguments.inject(config, call, tool)

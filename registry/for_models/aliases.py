@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from reach_core.jsontext import Document, Json
 from registry.for_models.names import aliases_for
-from registry.schemas.walking import parts, walk
+from registry.schemas.walking import item_schemas, parts, property_schemas, walk
 
 
 class Aliases:
@@ -45,13 +45,13 @@ class Aliases:
             return value
         about = [part for schema in schemas for part in parts(self._schema, schema)]
         if isinstance(value, list):
-            inside = [schema for part in about for schema in _items(part)]
+            inside = item_schemas(about)
             return [self._renamed(item, inside, names) for item in value]
         declared = {name for part in about for name in _names_in(part)}
         renamed: Document = {}
         for key, item in value.items():
             name, other = self._of_alias.get(key, str(key)), names.get(key, str(key))
-            inside = [schema for part in about for schema in _values(part, name)]
+            inside = property_schemas(about, name)
             changes = name in declared and other not in value
             renamed[other if changes else key] = self._renamed(item, inside, names)
         return renamed
@@ -59,14 +59,3 @@ class Aliases:
 
 def _names_in(schema: Document) -> list[str]:
     return [*schema.get("properties", ()), *schema.get("required", ())]
-
-
-def _items(schema: Document) -> list[Json]:
-    items = schema.get("items", [])
-    return [*schema.get("prefixItems", []), *(items if isinstance(items, list) else [items])]
-
-
-def _values(schema: Document, name: str) -> list[Json]:
-    if name in schema.get("properties", ()):
-        return [schema["properties"][name]]
-    return [schema.get("additionalProperties"), *schema.get("patternProperties", {}).values()]

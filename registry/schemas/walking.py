@@ -1,6 +1,6 @@
 """Where a schema keeps other schemas."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
 from reach_core.jsontext import Document, Json
@@ -49,13 +49,42 @@ def referenced(root: Document, reference: str) -> Json:
     return at(root, tuple(part.replace("~1", "/").replace("~0", "~") for part in parts))
 
 
-def parts(root: Document, schema: Json, seen: set[int] | None = None) -> Iterator[Document]:
-    """Every schema that speaks of the same value as this one."""
-    seen = set() if seen is None else seen
-    if not isinstance(schema, dict) or id(schema) in seen:
-        return
-    seen.add(id(schema))
-    yield schema
-    branches = [*schema.get("allOf", []), *schema.get("anyOf", []), *schema.get("oneOf", [])]
-    for branch in (*branches, referenced(root, schema.get("$ref", ""))):
-        yield from parts(root, branch, seen)
+def parts(root: Document, schema: Json, conditional: bool = False) -> Iterator[Document]:
+    """Every schema that speaks of the same value as this one.
+
+    With `conditional`, also those that apply only under a condition, such as `then`.
+    """
+    unseen, seen = [schema], set[int]()
+    while unseen:
+        part = unseen.pop()
+        if not isinstance(part, dict) or id(part) in seen:
+            continue
+        seen.add(id(part))
+        yield part
+        branches = [*part.get("allOf", []), *part.get("anyOf", []), *part.get("oneOf", [])]
+        branches.append(referenced(root, part.get("$ref", "")))
+        if conditional:
+            branches += [part.get("then"), part.get("else")]
+            branches += part.get("dependentSchemas", {}).values()
+        unseen += reversed(branches)
+
+
+def item_schemas(about_a_list: Iterable[Document]) -> list[Json]:
+    """Every schema that may speak of one of its items."""
+    found = []
+    for schema in about_a_list:
+        items = schema.get("items", [])
+        found += [*schema.get("prefixItems", []), *(items if isinstance(items, list) else [items])]
+    return found
+
+
+def property_schemas(about_an_object: Iterable[Document], name: str) -> list[Json]:
+    """Every schema that may speak of the property of this name."""
+    found = []
+    for schema in about_an_object:
+        if name in schema.get("properties", ()):
+            found.append(schema["properties"][name])
+        else:
+            found += [schema.get("additionalProperties")]
+            found += schema.get("patternProperties", {}).values()
+    return found

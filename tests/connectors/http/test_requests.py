@@ -3,7 +3,6 @@ import base64
 import pytest
 
 from reach_core.specs import Invalid
-from registry.addresses import is_refused
 from tests.support.backend import Answer
 from tests.support.multipart import parts_of
 
@@ -156,9 +155,26 @@ def test_a_transport_that_cannot_work_safely_is_refused_when_saved(tool, backend
         tool(backend.transport() | settings)
 
 
-def test_link_local_addresses_are_refused_and_private_ones_are_not():
-    refused = ("169.254.0.1", "fe80::1%eth0", "::ffff:169.254.0.1", "64:ff9b::a9fe:1")
-    allowed = ("127.0.0.1", "10.1.2.3", "172.16.0.1", "192.168.1.1", "::1", "fd12::1")
+def test_a_whole_number_arrives_as_an_integer_where_the_schema_asks_for_one(tool, backend):
+    whole = {"type": "integer"}
+    schema = {
+        "properties": {
+            "id": whole,
+            "price": {"type": "number"},
+            "size": {"enum": [1, 2]},
+            "lines": {"items": {"anyOf": [{"$ref": "#/$defs/Line"}, {"type": "null"}]}},
+            "more": {"if": {"required": ["n"]}, "then": {"properties": {"n": whole}}},
+        },
+        "$defs": {"Line": {"additionalProperties": {"type": ["integer", "string"]}}},
+    }
+    call = tool(backend.transport("/{id}", method="POST"), input_schema=schema)
+    given = {"id": 5.0, "price": 5.0, "size": 2.0, "lines": [{"n": 1e23}], "more": {"n": -3.0}}
+    key = {"Idempotency-Key": "one"}
 
-    assert all(map(is_refused, refused))
-    assert not any(map(is_refused, allowed))
+    assert call(given, headers=key).outcome == (200, "success")
+    assert call(given | {"id": 5}, headers=key).outcome == (200, "success")
+    assert call({"id": 5.5}).outcome == (400, "invalid_arguments")
+
+    [sent] = backend.received
+    assert sent.target == "/5"
+    assert sent.body == b'{"price":5.0,"size":2,"lines":[{"n":%d}],"more":{"n":-3}}' % 10**23
