@@ -21,9 +21,19 @@ from registry.connectors.base import CONNECT_SECONDS, Connection
 from registry.connectors.errors import Misconfigured, Throttled, Unreachable
 from registry.credentials import TlsSpec
 
+# An idle connection is closed after the first, and pinged before it is used after the second.
 KEPT_SECONDS = 60
 TRUSTED_SECONDS = 2
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class OwnServer:
+    """One of the gateway's own servers, which a tool must not be led to."""
+
+    host: str
+    port: int
+    refusal: str
 
 
 @dataclass(frozen=True)
@@ -41,14 +51,11 @@ class Server:
     def is_socket(self) -> bool:
         return self.host.startswith("/")
 
-    def is_at(self, host: str, port: int) -> bool:
-        if port != self.port or self.is_socket or not host or host.startswith("/"):
-            return False
-        return not set(resolve(host, port)).isdisjoint(resolve(self.host, port))
-
-    def dial(self, connect: Callable[[str], T]) -> T:
+    def dial(self, connect: Callable[[str], T], deadline: float, own: OwnServer | None) -> T:
         """Connect to the first of the host's checked addresses that answers."""
-        *others, last = [self.host] if self.is_socket else resolve(self.host, self.port)
+        *others, last = addresses = [self.host] if self.is_socket else resolve(self.host, deadline)
+        if own and own.port == self.port and set(resolve(own.host, deadline)) & set(addresses):
+            raise Misconfigured(own.refusal)
         for address in others:
             with suppress(Unreachable):
                 return connect(address)
@@ -144,7 +151,7 @@ class Reusable(ABC):
     spoiled = False
 
     def is_alive(self, idle_seconds: float, deadline: float) -> bool:
-        """A server that hangs up leaves something to read. A network that forgets does not."""
+        """A server that hung up leaves something to read. A link that was dropped needs a ping."""
         try:
             watched = select.poll()
             watched.register(self.descriptor(), select.POLLIN)

@@ -67,7 +67,7 @@ class Message:
 
 class Connection:
     def __init__(self, host: str, port: int, tls: ssl.SSLContext | None, deadline: float) -> None:
-        self._socket = _connect(host, port, tls, min(deadline, time.time() + CONNECT_SECONDS))
+        self._socket = _connect(host, port, tls, deadline)
         self._socket.setblocking(False)
         self._readable = select.poll()
         self._readable.register(self._socket, select.POLLIN)
@@ -159,7 +159,8 @@ class Connection:
 
 
 def _connect(host: str, port: int, tls: ssl.SSLContext | None, deadline: float) -> socket.socket:
-    addresses = resolve(host, port)
+    addresses = resolve(host, deadline)
+    deadline = min(deadline, time.time() + CONNECT_SECONDS)
     for tried, address in enumerate(addresses):
         # Each address but the last gets half of the time that is left.
         share = 1 if tried == len(addresses) - 1 else 0.5

@@ -17,6 +17,8 @@ from registry.connectors.grpc.descriptors import Types
 from registry.connectors.grpc.settings import GrpcConnection, Target
 
 TYPES_SECONDS = 60
+# A channel is opened for all calls. Each stops waiting for it at its own deadline.
+LOOK_UP_SECONDS = 30
 WITH_TLS = " If it has no TLS, write its target as grpc://HOST:PORT. If it has, check tls.ca."
 
 
@@ -39,13 +41,13 @@ class Channel:
 
 
 class Exchange(Sending):
-    """One request and the messages that answer it. Any kind of method looks so on the wire."""
+    """One request and the messages that answer it. On the wire, every method is of this form."""
 
     def __init__(self, path: str, request: bytes, deadline: float) -> None:
         super().__init__(deadline)
         self.path, self.request = path, request
         self.most_messages = 1
-        # Hanging up on a read loses nothing. Anything else is heard to its end.
+        # A read can be left once it has given enough. A write is heard to its end.
         self.may_hang_up = False
         self.messages: list[bytes] = []
         self.more = False
@@ -71,7 +73,7 @@ class Exchange(Sending):
 @asynccontextmanager
 async def open_channel(settings: GrpcConnection) -> AsyncIterator[Channel]:
     target = Target.read(settings.target)
-    addresses = await asyncio.to_thread(resolve, target.host, target.port)
+    addresses = await asyncio.to_thread(resolve, target.host, time.time() + LOOK_UP_SECONDS)
     for position, address in enumerate(addresses):
         async with _channel(settings, target, address) as inner:
             if await _connects(inner, CONNECT_SECONDS / min(len(addresses) - position, 2)):
@@ -91,7 +93,7 @@ def _channel(settings: GrpcConnection, target: Target, address: str) -> grpc.aio
         ("grpc.max_receive_message_length", settings.max_reply_bytes),
         ("grpc.primary_user_agent", "agent-reach"),
         ("grpc.enable_http_proxy", 0),
-        # With this, gRPC gives up on a peer that has gone silent. Servers allow no shorter time.
+        # Notices a peer that has gone silent. Servers refuse more frequent pings.
         ("grpc.keepalive_time_ms", 300_000),
         # A new channel tries at once, without the back-off that an earlier one has built up.
         ("grpc.use_local_subchannel_pool", 1),

@@ -6,12 +6,10 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
-from urllib.parse import urlsplit
 
 import amqp
 import kombu
 import redis
-from django.conf import settings
 
 from reach_core.jsontext import loads
 from reach_core.keys import new_id
@@ -171,7 +169,7 @@ class Redis(Broker):
         return f"Redis {self._client.info('server')['redis_version']}"
 
     def check(self, operation: QueueOperation) -> None:
-        """An exchange is only the bindings that its consumers have made."""
+        """In Redis an exchange is only the bindings that its consumers have made."""
         if operation.exchange and not self.channel._lookup(
             operation.exchange, operation.routing_key
         ):
@@ -191,7 +189,7 @@ class Redis(Broker):
             yield self._address
         finally:
             if not received:
-                # Only a list that exists can expire, and a late reply would stay for ever.
+                # A late reply would stay for ever. Only a list that exists can be set to expire.
                 with suppress(*BROKEN):
                     late = self._client.pipeline().lpush(self._address, "")
                     late.expire(self._address, LATE_REPLY_SECONDS).execute()
@@ -202,10 +200,6 @@ class Redis(Broker):
             self._received.append(self.channel.Message(loads(popped[1]), channel=self.channel))
 
     def _options(self, server: Server, address: str, files: PemFiles, seconds: float) -> Any:
-        if not (server.path or "0").isdecimal():
-            raise Misconfigured("The path of a Redis URL is the number of a database.")
-        if _is_own_redis(server):
-            raise Misconfigured("This is the gateway's own Redis database, which no tool may use.")
         tls = {
             "ssl_cert_reqs": ssl.CERT_REQUIRED,
             "ssl_check_hostname": True,
@@ -240,11 +234,3 @@ def _publish(
         mandatory=True,
         **properties,
     )
-
-
-def _is_own_redis(server: Server) -> bool:
-    """A message there would be taken for one of the gateway's own tasks."""
-    own = urlsplit(settings.REDIS_URL)
-    if not own.hostname or int(own.path.strip("/") or 0) != int(server.path or 0):
-        return False
-    return server.is_at(own.hostname, own.port or 6379)

@@ -2,16 +2,18 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 import kombu
+from django.conf import settings
 
 from reach_core.jsontext import dumps
 from reach_core.specs import Invalid
 from registry.connectors.base import Connector, Reply, Request, Traits
-from registry.connectors.errors import Lost, Rejected, TimedOut, Unreadable
+from registry.connectors.errors import Lost, Misconfigured, Rejected, TimedOut, Unreadable
 from registry.connectors.queue.brokers import BROKEN, REFUSALS, Broker, RabbitMq, Redis
 from registry.connectors.queue.settings import URL, QueueConnection, QueueOperation
-from registry.connectors.servers import PemFiles, Pool, cut_at
+from registry.connectors.servers import OwnServer, PemFiles, Pool, Server, cut_at
 
 # Left for tidying up after a wait for a reply, before the connection is cut.
 TIDYING_SECONDS = 0.1
@@ -62,8 +64,9 @@ class QueueConnector(Connector[QueueConnection, QueueOperation]):
         return URL.secrets(self.connection)
 
     def _open(self, deadline: float) -> Broker:
-        kind = RabbitMq if self.server.scheme.startswith("amqp") else Redis
-        return self.server.dial(lambda address: kind(self.server, address, self.files, deadline))
+        server = self.server
+        kind, own = (RabbitMq, None) if "amqp" in server.scheme else (Redis, _own_redis(server))
+        return server.dial(lambda at: kind(server, at, self.files, deadline), deadline, own)
 
     @contextmanager
     def _broker(self, deadline: float) -> Iterator[Broker]:
@@ -112,3 +115,14 @@ class QueueConnector(Connector[QueueConnection, QueueOperation]):
             limit = self.connection.max_reply_bytes
             raise Unreadable(f"The backend's reply is over the limit of {limit} bytes.")
         return Reply.of_bytes(content, message.content_type or "application/octet-stream")
+
+
+def _own_redis(server: Server) -> OwnServer | None:
+    """A message in the gateway's own database would be taken for one of its tasks."""
+    if not (server.path or "0").isdecimal():
+        raise Misconfigured("The path of a Redis URL is the number of a database.")
+    own = urlsplit(settings.REDIS_URL)
+    if not own.hostname or int(own.path.strip("/") or 0) != int(server.path or 0):
+        return None
+    refusal = "This is the gateway's own Redis database, which no tool may use."
+    return OwnServer(own.hostname, own.port or 6379, refusal)

@@ -22,15 +22,15 @@ class Column(NamedTuple):
 class Table:
     schema: str
     name: str
-    # A query finds it without its schema.
-    at_hand: bool
+    # A query can name it without its schema.
+    in_search_path: bool
     comment: str | None = None
     # By their names as the database compares them, in the table's order.
     columns: dict[str, Column] = field(default_factory=dict)
 
     @property
     def label(self) -> str:
-        return self.name if self.at_hand else f"{self.schema}.{self.name}"
+        return self.name if self.in_search_path else f"{self.schema}.{self.name}"
 
 
 def folded(name: str, dialect: Dialect) -> str:
@@ -51,7 +51,7 @@ class Catalogue:
         found = [
             table
             for table in self._by_name.get(name, ())
-            if (folded(table.schema, self.dialect) == schema if schema else table.at_hand)
+            if (folded(table.schema, self.dialect) == schema if schema else table.in_search_path)
         ]
         if len(found) > 1:
             found = [table for table in found if table.name == spelling]
@@ -73,10 +73,12 @@ class Access:
     def is_listed(self, table: Table) -> bool:
         if self._listed is None:
             # A MySQL server's other databases are other applications', not schemas of this one.
-            return table.at_hand or self.catalogue.dialect == "postgres"
+            return table.in_search_path or self.catalogue.dialect == "postgres"
         full, name = self._folded(f"{table.schema}.{table.name}"), self._folded(table.name)
         return any(
-            fnmatchcase(full, entry) if "." in entry else table.at_hand and fnmatchcase(name, entry)
+            fnmatchcase(full, entry)
+            if "." in entry
+            else table.in_search_path and fnmatchcase(name, entry)
             for entry in self._listed
         )
 

@@ -17,7 +17,7 @@ from registry.connectors.errors import (
     Misconfigured,
     Rejected,
 )
-from registry.connectors.servers import PemFiles, Pool
+from registry.connectors.servers import OwnServer, PemFiles, Pool, Server
 from registry.connectors.sql import freeform, looking
 from registry.connectors.sql.catalogue import Access, Catalogue
 from registry.connectors.sql.functions import KNOWN
@@ -73,12 +73,6 @@ class SqlConnector(Connector[SqlConnection, SqlOperation]):
         self.server = DSN.server(self.connection)
         if not self.server.user or not self.server.path:
             raise Misconfigured("The dsn must name a user and a database.")
-        own = settings.DATABASES["default"]
-        is_own = self.server.path == own["NAME"] and self.server.is_at(
-            str(own["HOST"]), int(str(own["PORT"] or 5432))
-        )
-        if is_own and not self.connection.dsn_env:
-            raise Misconfigured("Only dsn_env may lead to the gateway's own database.")
         self.dialect: Dialect = "mysql" if self.server.scheme == "mysql" else "postgres"
         self.files = PemFiles(self.connection.tls if self.dialect == "postgres" else None)
         self.pool = Pool(self.connection.pool_size, self._open)
@@ -191,12 +185,23 @@ class SqlConnector(Connector[SqlConnection, SqlOperation]):
             return session.run(job)
 
     def _open(self, deadline: float) -> Session:
-        server = self.server
+        server, tls = self.server, self.connection.tls
+        own = None if self.connection.dsn_env else _own_postgres(server)
         if self.dialect == "mysql":
             from registry.connectors.sql.mysql import MySqlSession
 
-            return server.dial(lambda at: MySqlSession(server, at, self.connection.tls, deadline))
-        return server.dial(lambda at: PostgresSession(server, at, self.files, deadline))
+            return server.dial(lambda at: MySqlSession(server, at, tls, deadline), deadline, own)
+        files = self.files
+        return server.dial(lambda at: PostgresSession(server, at, files, deadline), deadline, own)
+
+
+def _own_postgres(server: Server) -> OwnServer | None:
+    own = settings.DATABASES["default"]
+    host, port = str(own["HOST"]), int(str(own["PORT"] or 5432))
+    # Only dsn_env can lead to a socket in any case.
+    if server.path != own["NAME"] or not host or host.startswith("/"):
+        return None
+    return OwnServer(host, port, "Only dsn_env may lead to the gateway's own database.")
 
 
 def _judged_when_saving(operation: SqlOperation, query: str) -> Stored:

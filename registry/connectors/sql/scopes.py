@@ -107,7 +107,7 @@ class Scopes:
 
     def outputs(self, node: exp.Expr) -> list[Output]:
         if id(node) not in self._outputs:
-            # What a recursive query sees of itself: its first branch's names, and no origins.
+            # Stands in meanwhile, for a recursive query that refers to itself.
             self._outputs[id(node)] = [Output("*", UNTRACED)]
             self._outputs[id(node)] = self._work_out(node)
         return self._outputs[id(node)]
@@ -118,6 +118,7 @@ class Scopes:
             first = node.this
             while isinstance(first, exp.SetOperation):
                 first = first.this
+            # What a recursive entry sees of itself: its first branch's names, and no origins.
             seen = _renamed(self.outputs(first), names)
             self._outputs[id(node)] = [Output(output.name, UNTRACED) for output in seen]
             return _renamed(self.outputs(node.this), names)

@@ -84,7 +84,7 @@ class UnknownColumn(Mistake):
 
 class Session(Reusable):
     dialect: ClassVar[Dialect]
-    # Gives schema, table, whether it is at hand, its comment, column, type and comment.
+    # A row for each column: schema, table, `in_search_path`, the table's comment, then a `Column`.
     catalogue_query: ClassVar[str]
 
     def run(self, job: Job) -> Result:
@@ -106,8 +106,8 @@ class Session(Reusable):
     def catalogue(self, deadline: float) -> Catalogue:
         job = Job(lambda bind: self.catalogue_query, deadline, CATALOGUE_ROWS, CATALOGUE_BYTES)
         tables: dict[tuple[str, str], Table] = {}
-        for schema, name, at_hand, comment, *column in self.run(job).rows:
-            table = tables.get((schema, name)) or Table(schema, name, bool(at_hand), comment)
+        for schema, name, in_search_path, comment, *column in self.run(job).rows:
+            table = tables.get((schema, name)) or Table(schema, name, bool(in_search_path), comment)
             tables[schema, name] = table
             table.columns[folded(column[0], self.dialect)] = Column(*column)
         return Catalogue(self.dialect, tables.values())

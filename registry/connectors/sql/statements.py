@@ -22,7 +22,7 @@ MOST_BRACKETS_DEEP = 30
 MOST_LEVELS = 300
 MOST_STEPS_BACK = 30_000
 
-# Its warnings are about the blanked text.
+# Its warnings would quote the blanked text that it is given, which helps nobody.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 

@@ -79,7 +79,7 @@ class Stored:
 
     @cached_property
     def gives_rows(self) -> bool:
-        """Certainly. A procedure may as well."""
+        """Whether it is certain to. A procedure may give rows all the same."""
         if self.statement.verb in ("call", "replace"):
             return False
         tree = self.statement.tree

@@ -73,6 +73,7 @@ class Token:
 
     @property
     def blanked(self) -> str:
+        """What the parser is given in its place."""
         if self.kind in ("string", "parameter"):
             return "'1'"
         if self.kind == "name":
