@@ -22,7 +22,8 @@ def search(caller: Caller, query: str, limit: int = 5, *, tags: Collection[str] 
     if not tools:
         return []
     history = usage.history_of(caller.agent)
-    return catalogue_of(tools).search(query, limit, history, tagged(tags) if tags else None)
+    catalogue = catalogue_of(tools, snapshot.current().version)
+    return catalogue.search(query, limit, history, tagged(tags) if tags else None)
 
 
 def tagged(tags: Collection[str]) -> Callable[[Tool], bool]:

@@ -14,7 +14,8 @@ from registry.search.ranking import Ranker
 from registry.tools import Tool
 
 # Over all the catalogues that a process keeps. The one in use stays, however large.
-MOST_TOOLS_KEPT = 40_000
+MOST_TOOLS_KEPT = 30_000
+# What a smaller catalogue counts as, since each has a cost of its own.
 LEAST_TOOLS_COUNTED = 20
 ENTRIES_AT_A_STRETCH = 8
 
@@ -27,7 +28,10 @@ _lock = threading.Lock()
 class Catalogue:
     def __init__(self, tools: tuple[Tool, ...]) -> None:
         self.tools = tools
+        # Of the configuration under which it was last asked for.
+        self.version = ""
         self._building = threading.Lock()
+        self._entries: list[Entry] = []
         self._ranker: Ranker | None = None
 
     def search(
@@ -52,39 +56,50 @@ class Catalogue:
     def ranker(self) -> Ranker:
         """Built on first use. Only searches of these same tools wait for it."""
         with self._building:
-            if self._ranker is None:
-                self._ranker = Ranker(list(_entries_of(self.tools)), configured_model())
-                _forget_the_least_recent()
-            return self._ranker
+            ranker = self._ranker
+            if ranker is None:
+                model = configured_model()
+                self._entries = list(_entries_of(self.tools, with_gist=bool(model)))
+                _make_room(self.version)
+                ranker = self._ranker = Ranker(self._entries, model)
+            return ranker
+
+    def drop_index(self) -> None:
+        """Its entries stay, and from those an index is quick to build."""
+        self._ranker = None
 
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {tool.tool_id: position for position, tool in enumerate(self.tools)}
 
 
-def catalogue_of(tools: tuple[Tool, ...]) -> Catalogue:
+def catalogue_of(tools: tuple[Tool, ...], version: str = "") -> Catalogue:
     with _lock:
         catalogue = _catalogues.get(tools) or _catalogues.setdefault(tools, Catalogue(tools))
         _catalogues.move_to_end(tools)
+        catalogue.version = version
         return catalogue
 
 
-def _entries_of(tools: tuple[Tool, ...]) -> Iterator[Entry]:
+def _entries_of(tools: tuple[Tool, ...], with_gist: bool) -> Iterator[Entry]:
     """From the stored documents, since compiling every tool would take far more time and memory."""
     for position, tool in enumerate(tools):
         entry = _entries.get(tool.row.revision)
         if entry is None:
-            entry = _entries[tool.row.revision] = entry_for(tool.row.document())
-            # Lets calls run. Python would keep each waiting 5 ms after every read of a socket.
+            entry = _entries[tool.row.revision] = entry_for(tool.row.document(), with_gist)
+            # Hands the interpreter to other threads, or each step of a call would wait 5 ms for it.
             if position % ENTRIES_AT_A_STRETCH == 0:
                 time.sleep(0)
         yield entry
 
 
-def _forget_the_least_recent() -> None:
+def _make_room(version: str) -> None:
+    """Forgets the least recent catalogues, and the indexes that a change may have outdated."""
     with _lock:
         kept = 0
-        for tools in reversed(list(_catalogues)):
+        for tools, catalogue in reversed(list(_catalogues.items())):
             if kept and kept + len(tools) > MOST_TOOLS_KEPT:
                 del _catalogues[tools]
+            elif catalogue.version != version:
+                catalogue.drop_index()
             kept += max(len(tools), LEAST_TOOLS_COUNTED)

@@ -1,5 +1,6 @@
 """What search keeps of one tool: the weight of each of its terms."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,17 +22,26 @@ MOST_VALUES = 30
 MOST_GIST_CHARACTERS = 500
 
 
+# A posting is one 64-bit number: the high bits of a term's hash, the tool's position in its
+# catalogue, and the term's weight in that tool. So there is no vocabulary to hold or to clean.
+POSITION_BITS, WEIGHT_BITS = 20, 8
+TERM_MASK = -1 << (POSITION_BITS + WEIGHT_BITS)
+WEIGHT_MASK = (1 << WEIGHT_BITS) - 1
+WEIGHT_UNIT = 0.5
+
+
 @dataclass(slots=True, weakref_slot=True)
 class Entry:
-    # Terms are kept as their hashes, so that there is no vocabulary to hold or to clean.
-    terms: NDArray[np.int64]
-    weights: NDArray[np.float32]
+    # One for each term, with the position left at 0.
+    postings: "array[int]"
+    # The sum of the weights.
+    length: float
     # What an embedding model reads, and what it made of that.
-    gist: str
+    gist: str = ""
     vector: NDArray[np.float16] | None = None
 
 
-def entry_for(tool: Document) -> Entry:
+def entry_for(tool: Document, with_gist: bool) -> Entry:
     weights: defaultdict[int, float] = defaultdict(float)
     names, description = f"{tool['tool_id']} {tool.get('name') or ''}", tool.get("description", "")
     tags = " ".join(tool.get("tags") or ())
@@ -42,9 +52,12 @@ def entry_for(tool: Document) -> Entry:
         (" ".join(_about_arguments(tool))[:MOST_ARGUMENT_CHARACTERS], ARGUMENT_WEIGHT),
     ):
         for term in chain(*terms_of(text)):
-            weights[hash(term)] += weight
-    gist = f"{' '.join(words_of(names))}: {description} {tags}"[:MOST_GIST_CHARACTERS]
-    return Entry(np.fromiter(weights, np.int64), np.fromiter(weights.values(), np.float32), gist)
+            weights[hash(term) & TERM_MASK] += weight
+    postings = [term | min(round(w / WEIGHT_UNIT), WEIGHT_MASK) for term, w in weights.items()]
+    entry = Entry(array("q", postings), sum(weights.values()))
+    if with_gist:
+        entry.gist = f"{' '.join(words_of(names))}: {description} {tags}"[:MOST_GIST_CHARACTERS]
+    return entry
 
 
 def _about_arguments(tool: Document) -> Iterator[str]:

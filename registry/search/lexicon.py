@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from registry.search.entries import Entry
+from registry.search.entries import TERM_MASK, WEIGHT_BITS, WEIGHT_MASK, WEIGHT_UNIT, Entry
 
 Scores = NDArray[np.float64]
 
@@ -14,35 +14,29 @@ LENGTH_EFFECT = 0.75
 
 
 class Lexicon:
-    """Built from entries by a few array operations, so a change costs little."""
+    """All postings in one sorted array, where those of one term lie side by side."""
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         self.size = len(entries)
-        terms = np.concatenate([entry.terms for entry in entries])
-        weights = np.concatenate([entry.weights for entry in entries])
-        counts = [len(entry.terms) for entry in entries]
-        tools = np.repeat(np.arange(self.size, dtype=np.int32), counts)
-        lengths = np.bincount(tools, weights, self.size)
-        damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * lengths / (lengths.mean() or 1))
-        order = terms.argsort()
-        self._terms, holders = np.unique(terms, return_counts=True)
-        self._starts = np.concatenate([[0], holders.cumsum()])
-        self._tools = tools[order]
-        rarity = np.log(1 + (self.size - holders + 0.5) / (holders + 0.5))
-        strength = (weights / (weights + damping[tools]))[order]
-        self._scores = (strength * np.repeat(rarity, holders)).astype(np.float32)
+        self._postings = np.frombuffer(bytearray().join(e.postings for e in entries), np.int64)
+        positions = np.arange(self.size, dtype=np.int32) << WEIGHT_BITS
+        self._postings |= positions.repeat([len(entry.postings) for entry in entries])
+        self._postings.sort()
+        lengths = np.array([entry.length for entry in entries])
+        relative_lengths = lengths / (lengths.mean() or 1)
+        self._damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * relative_lengths)
 
-    def scores(self, weights: Mapping[str, float]) -> Scores:
-        wanted = np.fromiter(map(hash, weights), np.int64)
-        starts = self._starts[self._terms.searchsorted(wanted, "left")].tolist()
-        stops = self._starts[self._terms.searchsorted(wanted, "right")].tolist()
-        found = [
-            each for each in zip(starts, stops, weights.values(), strict=True) if each[0] < each[1]
-        ]
-        if not found:
+    def scores(self, query: Mapping[str, float]) -> Scores:
+        """For each tool, from the weight of each term in the query."""
+        if not query:
             return np.zeros(self.size)
-        tools = np.concatenate([self._tools[start:stop] for start, stop, _ in found])
-        scores = np.concatenate(
-            [self._scores[start:stop] * weight for start, stop, weight in found]
-        )
+        terms = np.fromiter(map(hash, query), np.int64) & TERM_MASK
+        starts = self._postings.searchsorted(terms, "left")
+        stops = self._postings.searchsorted(terms | ~TERM_MASK, "right")
+        holders = stops - starts
+        rarity = np.log(1 + (self.size - holders + 0.5) / (holders + 0.5))
+        worth = rarity * np.fromiter(query.values(), np.float64)
+        found = np.concatenate([self._postings[a:b] for a, b in zip(starts, stops, strict=True)])
+        tools, weights = (found & ~TERM_MASK) >> WEIGHT_BITS, (found & WEIGHT_MASK) * WEIGHT_UNIT
+        scores = weights / (weights + self._damping[tools]) * worth.repeat(holders)
         return np.bincount(tools, scores, self.size).astype(np.float64, copy=False)

@@ -15,9 +15,10 @@ WHOLE_QUERY_SHARE = 0.3
 # Near 0, each task's best tool counts alike, however little the task says.
 TASK_STRENGTH_POWER = 0.2
 MEANING_SHARE = 0.6
-# A tool that shares no word with the query is ranked from the first cosine. Nonsense reaches that
-# too, so a query matches by meaning alone only from the second.
-LEAST_RANKED, LEAST_MATCHED = 0.15, 0.36
+# The cosine from which a tool that shares no word with the query is ranked.
+LEAST_RANKED = 0.15
+# Nonsense reaches that too, so a query that matches no word at all needs this much.
+LEAST_MATCHED = 0.36
 # The most used tool gains this much: enough to win among near equals, and no more.
 HISTORY_GAIN = 0.2
 

@@ -56,7 +56,7 @@ def _pieces(run: str) -> list[str]:
     return [piece.casefold() for piece in (PIECES.findall(run) if run.isascii() else [run])]
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=2048)
 def _of_word(run: str) -> Terms:
     words = [word for word in _pieces(run) if word not in STOP_WORDS]
     # GitHub must also match github.

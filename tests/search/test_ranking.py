@@ -1,3 +1,4 @@
+import weakref
 from pathlib import Path
 
 import pytest
@@ -94,6 +95,15 @@ def test_a_change_reuses_the_work_on_other_tools_and_old_indexes_go(monkeypatch)
     assert catalogue_of(TOOLS) is not before
 
 
+def test_an_index_from_before_a_change_is_freed_and_its_tools_can_still_be_searched():
+    before = weakref.ref(catalogue_of(TOOLS, "old").ranker())
+
+    catalogue_of(tuple(map(tool_from, DESCRIBED)), "new").ranker()
+
+    assert before() is None
+    assert found("refunding orders")[0] == "refund_order"
+
+
 @pytest.mark.skipif(not (SHARED / "search").is_dir(), reason="The labelled sets are absent.")
 def test_mean_recall_on_the_labelled_sets_reaches_82():
     sets = [path.parent for path in (SHARED / "search").glob("*/tools.jsonl")]
@@ -106,7 +116,7 @@ def test_mean_recall_on_the_labelled_sets_reaches_82():
 
 
 def ranked(model, query, uses):
-    ranker = Ranker([entry_for(tool.row.document()) for tool in TOOLS], model)
+    ranker = Ranker([entry_for(tool.row.document(), with_gist=True) for tool in TOOLS], model)
     ranker.meanings.prepare(wait=None)
     return [TOOLS[position].tool_id for position in ranker.rank(query, uses).matches]
 
