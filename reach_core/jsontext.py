@@ -75,6 +75,8 @@ def digest(*values: Json) -> str:
 
 
 def well_formed(text: str) -> str:
+    if text.isascii():
+        return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

@@ -47,19 +47,19 @@ class Adopter:
         self._names: dict[str, str] = {}
         self._written: dict[str, Json] = {}
         self._definitions: dict[str, _Definition] = {}
+        # By the id of what was written, which is held so that no other object gets that id.
+        self._converted: dict[int, tuple[Json, Json]] = {}
 
     def expanded(self, written: Json) -> Document:
         return expanded(written, self._resolve)
 
     def converted(self, written: Json) -> Json:
-        """With references that only `finished` makes good."""
+        """Shared, so not to be changed. Its references lead nowhere until `finished`."""
         if written is False:
             return False
-        schema = modern(written)
-        if "$ref" not in schema and "allOf" not in schema:
-            return self.converted_level(schema)
-        own = {key: schema.pop(key) for key in (*REMARKS, "nullable") if key in schema}
-        return _with_null({"$ref": DEFINITIONS + self._name(schema)} | own)
+        if id(written) not in self._converted:
+            self._converted[id(written)] = written, self._convert(written)
+        return self._converted[id(written)][1]
 
     def converted_level(self, schema: Document) -> Document:
         """From a schema that `expanded` gave."""
@@ -99,6 +99,13 @@ class Adopter:
             return whole if name in within_budget else kind
 
         return _of_a_sane_size(_Inliner(definition_of, uses).root(schema))
+
+    def _convert(self, written: Json) -> Json:
+        schema = modern(written)
+        if "$ref" not in schema and "allOf" not in schema:
+            return self.converted_level(schema)
+        own = {key: schema.pop(key) for key in (*REMARKS, "nullable") if key in schema}
+        return _with_null({"$ref": DEFINITIONS + self._name(schema)} | own)
 
     def _is_read_only(self, written: Json) -> bool:
         if not isinstance(written, dict) or not {"readOnly", "$ref", "allOf"} & written.keys():
@@ -190,7 +197,7 @@ def _with_null(schema: Document) -> Document:
 
 
 def _simplified(schema: Document) -> Document:
-    """Where one alternative is anything at all, the others would only close the object."""
+    """An anyOf with an alternative that takes anything is dropped, and its object left open."""
     choices = [each for each in schema.get("anyOf", ()) if isinstance(each, dict)]
     if any(choice.keys() <= set(REMARKS) for choice in choices):
         del schema["anyOf"]

@@ -33,6 +33,7 @@ def without(schema: Document, names: Collection[str]) -> Document:
 
 
 def _describes_a_whole_value(path: Path) -> bool:
+    # The keywords of the path, without the names and positions that follow some of them.
     keywords, rest = [], list(path)
     while rest:
         keywords.append(rest.pop(0))
@@ -46,6 +47,8 @@ def _describes_a_whole_value(path: Path) -> bool:
 
 
 def _lists_its_properties(root: Document, schema: Document) -> bool:
+    if "properties" not in schema and COMBINES.isdisjoint(schema):
+        return False
     about = list(parts(root, schema))
     if any(SPEAKS_OF_OTHERS & part.keys() for part in about):
         return False

@@ -1,23 +1,16 @@
-import json
 import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import grpc
-from google.protobuf import json_format
-from google.protobuf.descriptor import Descriptor
-from google.protobuf.message import DecodeError, EncodeError
-from google.protobuf.message_factory import GetMessageClass
 
-from reach_core.jsontext import Document, Json, dumps
 from reach_core.specs import Invalid
-from reach_core.words import shorten
 from registry.auth import Proof
 from registry.auth.tls import tls_context
 from registry.connectors import background, errors
 from registry.connectors.base import Connector, Reply, Request, Traits
-from registry.connectors.grpc import schemas, statuses
+from registry.connectors.grpc import messages, schemas, statuses
 from registry.connectors.grpc.channels import Channel, Exchange, open_channel
 from registry.connectors.grpc.descriptors import DescriptorSet, Types, read_descriptor_set
 from registry.connectors.grpc.reflection import Reflection
@@ -46,7 +39,7 @@ class GrpcConnector(Connector[GrpcConnection, GrpcOperation]):
 
     def connect(self) -> None:
         if self.connection.tls:
-            # gRPC does not say what is wrong with PEM that it cannot read. This does.
+            # Only for its error: gRPC does not say what is wrong with PEM that it cannot read.
             tls_context(self.connection.tls)
         self._channel = background.KeptLink(partial(open_channel, self.connection))
 
@@ -54,14 +47,13 @@ class GrpcConnector(Connector[GrpcConnection, GrpcOperation]):
         types_of = partial(self._types_of, deadline=request.deadline)
         types = types_of(operation.method.partition("/")[0])
         method, pool = types.method(operation.method), _PoolForAny(types, types_of)
-        exchange = Exchange(
-            operation.method, _encoded(request.arguments, method.input_type, pool), request.deadline
-        )
+        encoded = messages.encoded(request.arguments, method.input_type, pool)
+        exchange = Exchange(operation.method, encoded, request.deadline)
         if method.server_streaming:
             exchange.most_messages = min(operation.max_messages, request.max_rows or 2**31)
             exchange.may_hang_up = request.read_only
         self._send(exchange, request.headers, request.read_only)
-        data = [_decoded(message, method.output_type, pool) for message in exchange.messages]
+        data = messages.decoded(exchange.messages, method.output_type, pool)
         if method.server_streaming:
             return Reply(data, more=exchange.more)
         if not data or exchange.more:
@@ -150,26 +142,3 @@ def _metadata(headers: Mapping[str, str]) -> dict[str, str]:
         if NOT_IN_METADATA.search(value):
             raise errors.BadArguments(f"{name} is sent as gRPC metadata, which takes only ASCII.")
     return {name.lower(): value for name, value in headers.items()}
-
-
-def _encoded(arguments: Document, kind: Descriptor, pool: Any) -> bytes:
-    # Protobuf has no decimals: its fractions are floats.
-    plain = json.loads(dumps(arguments.get("value") if schemas.is_bare_value(kind) else arguments))
-    try:
-        message = json_format.ParseDict(plain, GetMessageClass(kind)(), descriptor_pool=pool)
-        return message.SerializeToString()
-    except (json_format.Error, EncodeError, TypeError, ValueError) as error:
-        reason = shorten(" ".join(str(error).split()), 500)
-        raise errors.BadArguments(f"The arguments do not fit {kind.full_name}: {reason}") from None
-
-
-def _decoded(encoded: bytes, kind: Descriptor, pool: Any) -> Json:
-    try:
-        return json_format.MessageToDict(
-            GetMessageClass(kind).FromString(encoded),
-            always_print_fields_with_no_presence=True,
-            preserving_proto_field_name=True,
-            descriptor_pool=pool,
-        )
-    except (json_format.Error, DecodeError, TypeError, ValueError):
-        raise errors.Unreadable(f"The backend's reply is not a valid {kind.full_name}.") from None

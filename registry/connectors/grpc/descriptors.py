@@ -96,7 +96,8 @@ class DescriptorSet:
         if position is None:
             raise no_such(symbol, did_you_mean(symbol, self.services))
         if position not in self._types:
-            # Sets can be joined end to end. protoc writes a file's imports before it.
+            # Sets that were joined end to end may repeat a name. protoc writes a file's imports
+            # just before it, so the nearest earlier file wins.
             likeliest_last = [*reversed(self._files[position:]), *self._files[:position]]
             by_name = {file.name: file for file in likeliest_last}
             self._types[position] = Types(self._files[position], by_name.get)

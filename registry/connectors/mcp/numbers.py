@@ -10,11 +10,11 @@ from reach_core.keys import new_id
 # Random, so that neither a caller nor a server can write it.
 MARK = new_id()
 MARKED = re.compile(rb'"%s([-+.0-9eE]+)"' % MARK.encode())
-MAY_BE_ROUNDED = re.compile(rb"[0-9.]{17}|[0-9][eE][-+]?[0-9]{3}")
+SHAPE_OF_NUMBERS = bytes.maketrans(b"123456789.E", b"0000000000e")
 
 
 def for_client(value: Json) -> Json:
-    return _marked(loads(dumps(value)))
+    return loads(from_wire(dumps(value)))
 
 
 def from_client(value: Json) -> Json:
@@ -27,10 +27,16 @@ def for_wire(encoded: bytes) -> bytes:
 
 def from_wire(encoded: bytes) -> bytes:
     """Whatever is not JSON is left for the client to refuse."""
-    if MAY_BE_ROUNDED.search(encoded):
+    if _may_be_rounded(encoded):
         with suppress(ValueError, RecursionError):
             return dumps(_marked(parse(encoded)))
     return encoded
+
+
+def _may_be_rounded(encoded: bytes) -> bool:
+    """Looks for a long run of digits or a long exponent, far faster than a pattern would."""
+    shape = encoded.translate(SHAPE_OF_NUMBERS, delete=b"+-")
+    return b"0" * 17 in shape or b"0e000" in shape
 
 
 def _marked(value: Json) -> Json:

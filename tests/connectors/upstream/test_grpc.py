@@ -5,16 +5,21 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
+from google.protobuf.json_format import MessageToDict, ParseDict
+from hypothesis import given
+from hypothesis import strategies as st
 
 from executor import snapshot
 from executor.config import importing
 from executor.config.import_reports import ImportOrder
 from executor.probing import probe_named
+from reach_core.jsontext import dumps
 from reach_core.specs import Invalid
+from registry.connectors.grpc.messages import decoded
 from registry.connectors.grpc.settings import GrpcConnection
 from registry.importers.base import ImportFailed
 from tests.connectors.http.test_oauth import Provider
-from tests.connectors.upstream.grpc_server import GrpcServer, descriptor_set, message
+from tests.connectors.upstream.grpc_server import GrpcServer, descriptor_set, message, pool_of
 from tests.support.certificates import Authority
 from tests.support.environment import CHECKOUT
 from tests.support.ops import TESTS, unique
@@ -88,6 +93,28 @@ def test_every_kind_of_field_arrives_and_comes_back_intact(call, shop):
     assert call("Echo", {"id": 9123456789012345677})["data"]["id"] == "9123456789012345677"
     assert message("shop.Order").FromString(shop.received[0][1]).id == 9123456789012345677
     assert call("Shout", {"value": "hi"})["data"] == "hi"
+
+
+FIELDS = {name: st.just(value) for name, value in ORDER.items()} | {
+    "weight": st.sampled_from([0, 0.1, 1e300, "NaN", "Infinity", "-Infinity"]),
+    "state": st.sampled_from(["OPEN", "SHIPPED", 7]),
+}
+ORDERS = st.recursive(
+    st.just({}),
+    lambda order: st.fixed_dictionaries({}, optional=FIELDS | {"parts": st.lists(order)}),
+    max_leaves=5,
+)
+
+
+@given(ORDERS)
+def test_a_reply_is_exactly_the_json_that_protobuf_would_print(order):
+    pool = pool_of("shop")
+    reply = ParseDict(order, message("shop.Order")(), descriptor_pool=pool)
+    options = {"always_print_fields_with_no_presence": True, "preserving_proto_field_name": True}
+
+    [ours] = decoded([reply.SerializeToString()], reply.DESCRIPTOR, pool)
+
+    assert dumps(ours) == dumps(MessageToDict(reply, descriptor_pool=pool, **options))
 
 
 @pytest.mark.parametrize(
