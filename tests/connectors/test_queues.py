@@ -113,8 +113,8 @@ def test_each_caller_gets_its_own_reply_without_the_password(ops, broker):
 
 
 def test_a_write_whose_reply_never_comes_is_in_doubt(ops, broker):
-    settings = {"routing_key": unique(), "reply": True, "declare": True, "timeout_seconds": 1}
-    _, call = caller(ops, broker, **settings)
+    settings = {"routing_key": unique(), "reply": True, "declare": True}
+    _, call = caller(ops, broker, {"timeout_seconds": 2}, **settings)
 
     assert call().outcome == (424, "outcome_unknown")
     if hasattr(broker, "client"):

@@ -279,9 +279,11 @@ def test_a_rules_max_rows_and_the_byte_limit_cut_the_result(ops, database):
 
 
 def test_a_slow_query_is_stopped_in_the_database(ops, database):
-    ask, mark = asker(ops, database, timeout_seconds=1), unique()
+    tool, mark = ops.tool(transport(database), timeout_seconds=1), unique()
+    # On the same connections, so that none of the one second goes on connecting.
+    assert rows(asker(ops, database)("SELECT 1")) == [[1]]
 
-    reply = ask(f"SELECT sum(d0.n + d11.n) AS {mark} FROM {digits(12)}")
+    reply = ops.agent(tool).call(tool, {"sql": f"SELECT sum(d11.n) AS {mark} FROM {digits(12)}"})
 
     assert reply.outcome == (504, "timeout")
     eventually(lambda: not database.running(mark))

@@ -162,7 +162,7 @@ def test_a_slow_write_is_killed_in_mysql_at_the_deadline(ops, mysql):
     code = unique()
     query = f"INSERT INTO notes SELECT '{code}', sum(d0.n + d11.n) FROM {digits(12)}"
 
-    assert stored(ops, mysql, query, timeout_seconds=1)().outcome == (424, "outcome_unknown")
+    assert stored(ops, mysql, query, timeout_seconds=2)().outcome == (424, "outcome_unknown")
     eventually(lambda: not mysql.running(code))
 
 

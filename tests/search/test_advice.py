@@ -1,3 +1,5 @@
+import secrets
+
 import pytest
 from django.contrib.auth.models import User
 
@@ -74,10 +76,10 @@ def advice_in(plan):
 
 
 def test_saving_advises_once_and_names_no_twin_that_its_reader_may_not_see(ops, backend):
-    description = f"Counts {unique('x')} {unique('y')}."
+    description = f"Counts {secrets.randbits(64)} and {secrets.randbits(64)}."
     twin = ops.tool(backend.transport(), description=description)
     tool = {
-        "tool_id": unique("stock"),
+        "tool_id": unique("stock_level"),
         "description": description,
         "transport": backend.transport(),
     }
