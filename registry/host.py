@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -42,6 +42,16 @@ def allowed_folder(folder: str) -> Path:
     if not any(real.is_relative_to(os.path.realpath(root)) for root in settings.REACH_FILE_ROOTS):
         raise NotAllowed(f"{folder} is not inside REACH_FILE_ROOTS.")
     return real
+
+
+def check_when_saving(command: Sequence[str] | None, folder: str | None) -> None:
+    """Judges the two settings that any tool that runs a program has."""
+    if command:
+        with when_saving("command", 0):
+            allowed_program(command[0])
+    if folder:
+        with when_saving("folder"):
+            allowed_folder(folder)
 
 
 @contextmanager

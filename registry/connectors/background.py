@@ -67,6 +67,8 @@ L = TypeVar("L", bound=Link)
 
 
 class _Holding(Generic[L]):
+    """One link, from before it is opened until its last user has left."""
+
     def __init__(self) -> None:
         self.link: L | None = None
         self.failure: Exception = Unreachable("The connection ended as soon as it was made.")
@@ -75,10 +77,10 @@ class _Holding(Generic[L]):
         self.opened, self.unneeded = asyncio.Event(), asyncio.Event()
 
     @property
-    def has_a_future(self) -> bool:
+    def takes_calls(self) -> bool:
         return not self.retired and (self.link.is_usable if self.link else not self.opened.is_set())
 
-    def check_need(self) -> None:
+    def close_if_unneeded(self) -> None:
         if self.retired and not self.users:
             self.unneeded.set()
 
@@ -104,8 +106,8 @@ class KeptLink(Generic[L]):
             yield holding.link
         finally:
             holding.users -= 1
-            holding.retired = not holding.has_a_future
-            holding.check_need()
+            holding.retired = not holding.takes_calls
+            holding.close_if_unneeded()
 
     def close(self) -> None:
         """From any thread."""
@@ -113,7 +115,7 @@ class KeptLink(Generic[L]):
 
     def _current(self) -> _Holding[L]:
         holding = self._holding
-        if holding and holding.has_a_future:
+        if holding and holding.takes_calls:
             return holding
         self._retire()
         holding = self._holding = _Holding()
@@ -126,7 +128,7 @@ class KeptLink(Generic[L]):
     def _retire(self) -> None:
         if holding := self._holding:
             self._holding, holding.retired = None, True
-            holding.check_need()
+            holding.close_if_unneeded()
 
     async def _hold(self, holding: _Holding[L]) -> None:
         try:

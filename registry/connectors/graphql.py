@@ -128,7 +128,7 @@ def _chosen(operation: GraphqlOperation) -> language.OperationDefinitionNode:
 
 
 def _schema(node: language.TypeNode, nullable: bool = True) -> Document:
-    null = ["null"] * nullable
+    null = ["null"] if nullable else []
     if isinstance(node, language.NonNullTypeNode):
         return _schema(node.type, nullable=False)
     if isinstance(node, language.ListTypeNode):

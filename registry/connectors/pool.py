@@ -15,15 +15,15 @@ from registry.connectors.types import connector_class
 IDLE_SECONDS = 600
 
 
-class _Place:
+class _Slot:
     def __init__(self) -> None:
         self.connecting = threading.Lock()
         self.connector: Connector[Any, Any] | None = None
         self.needed_until = 0.0
 
 
-_places: dict[str, _Place] = {}
-_places_lock = threading.Lock()
+_slots: dict[str, _Slot] = {}
+_slots_lock = threading.Lock()
 
 
 def connection_key(settings: Connection) -> str:
@@ -34,10 +34,10 @@ def connection_key(settings: Connection) -> str:
 
 def connected(settings: Connection, deadline: float, key: str = "") -> Connector[Any, Any]:
     key = key or connection_key(settings)
-    with _places_lock:
-        place = _places.get(key) or _places.setdefault(key, _Place())
-        place.needed_until = max(place.needed_until, deadline)
-    return place.connector or _connect(place, settings, deadline)
+    with _slots_lock:
+        slot = _slots.get(key) or _slots.setdefault(key, _Slot())
+        slot.needed_until = max(slot.needed_until, deadline)
+    return slot.connector or _connect(slot, settings, deadline)
 
 
 @contextmanager
@@ -49,23 +49,23 @@ def needing_secrets() -> Iterator[None]:
 
 
 def close_idle(idle_seconds: float = IDLE_SECONDS) -> None:
-    with _places_lock:
+    with _slots_lock:
         cutoff = time.time() - idle_seconds
-        idle = [_places.pop(key) for key in list(_places) if _places[key].needed_until < cutoff]
-    for place in idle:
-        if place.connector:
-            place.connector.close()
+        idle = [_slots.pop(key) for key in list(_slots) if _slots[key].needed_until < cutoff]
+    for slot in idle:
+        if slot.connector:
+            slot.connector.close()
 
 
-def _connect(place: _Place, settings: Connection, deadline: float) -> Connector[Any, Any]:
-    if not place.connecting.acquire(timeout=max(deadline - time.time(), 0)):
+def _connect(slot: _Slot, settings: Connection, deadline: float) -> Connector[Any, Any]:
+    if not slot.connecting.acquire(timeout=max(deadline - time.time(), 0)):
         raise Unreachable("The backend did not accept a connection in time.")
     try:
-        if place.connector is None:
+        if slot.connector is None:
             with needing_secrets():
                 connector = connector_class(settings.type)(settings)
                 connector.connect()
-            place.connector = connector
-        return place.connector
+            slot.connector = connector
+        return slot.connector
     finally:
-        place.connecting.release()
+        slot.connecting.release()

@@ -40,5 +40,6 @@ def _plain(name: str) -> str:
 
 
 def _marked(name: str) -> str:
+    """With a hash of the real name at its end, which keeps it distinct."""
     mark = "_" + digest(name)[:8]
     return (_plain(name) or "name")[: MOST_CHARACTERS - len(mark)] + mark

@@ -12,13 +12,13 @@ from registry.connectors.grpc.connector import GrpcConnector
 from registry.connectors.grpc.descriptors import Types
 from registry.importers.base import Catalogue, Offered, ServerImporter, Skipped
 
-GRPCS_OWN = ("grpc.reflection.", "grpc.health.", "grpc.channelz.")
+STANDARD_SERVICES = ("grpc.reflection.", "grpc.health.", "grpc.channelz.")
 CLAIMS_TO_READ = "The server says that it has no side effects. Set action: read if that is so."
 
 
 def discover(connector: GrpcConnector, deadline: float) -> Catalogue:
     catalogue, descriptors = Catalogue(), connector.descriptors(deadline)
-    services = [name for name in descriptors.services if not name.startswith(GRPCS_OWN)]
+    services = [name for name in descriptors.services if not name.startswith(STANDARD_SERVICES)]
     short_names = Counter(name.rpartition(".")[2] for name in services)
     for service in services:
         short = service.rpartition(".")[2]

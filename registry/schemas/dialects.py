@@ -114,10 +114,9 @@ def _inner(written: Document) -> Document:
         del inner["patternProperties"]
         inner["additionalProperties"] = True
     # Its subtypes, or its conditions, may add properties that it does not list.
-    extensible = {"then", "else", "dependentSchemas"} | (
-        set() if "anyOf" in inner else {"discriminator"}
-    )
-    if extensible & written.keys() or written.get("unevaluatedProperties"):
+    has_subtypes = "discriminator" in written and "anyOf" not in inner
+    has_conditions = {"then", "else", "dependentSchemas"} & written.keys()
+    if has_subtypes or has_conditions or written.get("unevaluatedProperties"):
         inner.setdefault("additionalProperties", True)
     listed = written["required"] if isinstance(written.get("required"), list) else []
     marked = [

@@ -13,7 +13,7 @@ Error = jsonschema_rs.ValidationError
 
 MOST_FAULTS = 50
 MOST_VALUES_JUDGED = 20_000
-# Faults that the start of a list may have, and the whole not.
+# A sample that was cut short may have these faults although the whole value has not.
 TOO_FEW = ("minItems", "contains", "minProperties")
 LIMITS = {
     "minimum": "at least {}",
@@ -35,7 +35,7 @@ def fault(field: str, message: str, **more: Json) -> Document:
 
 
 def faults(validator: jsonschema_rs.Validator, schema: Document, value: Json) -> list[Document]:
-    """Of a value that is not valid."""
+    """What is wrong with a value that is known not to be valid."""
     sample = _Sample(value)
     errors = (each for error in validator.iter_errors(sample.value) for each in _innermost(error))
     found = _explained(schema, (e for e in errors if sample.is_whole or e.kind.name not in TOO_FEW))

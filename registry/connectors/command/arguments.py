@@ -11,6 +11,8 @@ NAMED_OPTION = re.compile(r"-[^={]*=")
 # Many programs read more options from a file that is named after an @.
 OPTION_MARKS = ("-", "@")
 MOST_BYTES = 100_000
+# The system counts a pointer and a closing NUL for each word.
+OVERHEAD_BYTES = 9
 
 
 def names_in(template: str) -> list[str]:
@@ -36,7 +38,7 @@ def filled(templates: list[str], arguments: Document) -> list[str]:
                 name = names_in(template)[0]
                 raise BadArguments(f"{name} cannot begin with {word[0]}, as an option would.")
             words.append(word)
-    if sum(len(word.encode()) + 9 for word in words) > MOST_BYTES:
+    if sum(len(word.encode()) + OVERHEAD_BYTES for word in words) > MOST_BYTES:
         raise BadArguments(f"The arguments make a command of over {MOST_BYTES} bytes.")
     return words
 

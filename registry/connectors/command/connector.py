@@ -8,7 +8,7 @@ from registry.connectors.command import arguments
 from registry.connectors.command.running import Finished, Output, run
 from registry.connectors.command.settings import CommandConnection, CommandOperation
 from registry.connectors.errors import Failed, Rejected, Unreadable
-from registry.host import allowed_folder, allowed_program, program_path, when_running, when_saving
+from registry.host import allowed_folder, check_when_saving, program_path, when_running
 
 PASSED_ON = {"TRACEPARENT", "X_REQUEST_ID", "IDEMPOTENCY_KEY"}
 # The end of a program's complaints is where it says why it gave up.
@@ -22,11 +22,7 @@ class CommandConnector(Connector[CommandConnection, CommandOperation]):
 
     @classmethod
     def check_host(cls, operation: CommandOperation) -> None:
-        with when_saving("command", 0):
-            allowed_program(operation.command[0])
-        if operation.folder:
-            with when_saving("folder"):
-                allowed_folder(operation.folder)
+        check_when_saving(operation.command, operation.folder)
 
     @classmethod
     def validate(cls, operation: CommandOperation) -> Traits:
@@ -114,6 +110,7 @@ class CommandConnector(Connector[CommandConnection, CommandOperation]):
 
     def _text(self, output: Output) -> str:
         text = output.content.decode("utf-8-sig", "replace")
+        # The limit may have cut a secret in two, and its first half would not be recognised.
         for secret in self.secrets() if output.cut else ():
             begun = (secret[:length] for length in range(len(secret), 0, -1))
             text = text.removesuffix(next(filter(text.endswith, begun), ""))

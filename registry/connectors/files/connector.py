@@ -76,7 +76,9 @@ class FilesConnector(Connector[FilesConnection, FilesOperation]):
 
     def probe(self, deadline: float) -> str:
         with self._root() as root, opened(root, root):
-            return f"The folder can be read{' and written' * os.access(root, os.W_OK)}."
+            return (
+                f"The folder can be {'read and written' if os.access(root, os.W_OK) else 'read'}."
+            )
 
     @contextmanager
     def _root(self) -> Iterator[Path]:
@@ -151,10 +153,8 @@ def _some_lines(file: BinaryIO, request: Request, limit: int) -> Reply:
                 raise TimedOut("The line was not reached before the deadline.")
             yield line
 
-    skipped, wanted = (
-        int(request.arguments.get("first_line") or 1) - 1,
-        request.arguments.get("lines"),
-    )
+    skipped = int(request.arguments.get("first_line") or 1) - 1
+    wanted = request.arguments.get("lines")
     content, more = bytearray(), False
     for count, line in enumerate(islice(lines(), skipped, None)):
         if more := count == wanted or len(content) + len(line) > limit:

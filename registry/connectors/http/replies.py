@@ -19,7 +19,7 @@ def read_reply(response: Response) -> Reply:
         return Reply.attachment(content, media_type)
     text = response.decode(content)
     # Many backends label their JSON as plain text or HTML.
-    if media_type.endswith("json") or text.startswith(("{", "[")):
+    if media_type.endswith("json") or text.lstrip().startswith(("{", "[")):
         with suppress(ValueError):
             return Reply(parse(text), location=location)
     return Reply(text, location=location)

@@ -2,7 +2,7 @@ from reach_core.jsontext import Document
 from registry.connectors.base import Connector, Reply, Request, Traits
 from registry.connectors.mcp.results import read_result
 from registry.connectors.mcp.settings import McpConnection, McpOperation
-from registry.host import allowed_folder, allowed_program, when_saving
+from registry.host import check_when_saving
 
 
 class McpConnector(Connector[McpConnection, McpOperation]):
@@ -15,12 +15,7 @@ class McpConnector(Connector[McpConnection, McpOperation]):
 
     @classmethod
     def check_host(cls, operation: McpOperation) -> None:
-        if operation.command:
-            with when_saving("command", 0):
-                allowed_program(operation.command[0])
-        if operation.folder:
-            with when_saving("folder"):
-                allowed_folder(operation.folder)
+        check_when_saving(operation.command, operation.folder)
 
     def connect(self) -> None:
         # The official client is large, and only a process that talks to a server needs it.

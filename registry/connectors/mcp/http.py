@@ -20,12 +20,13 @@ from registry.connectors.mcp.exchanges import Exchange, current_exchange
 from registry.connectors.mcp.settings import McpConnection
 from registry.outbound import HttpClient, Response
 
+# For a cancellation or the end of a session, which belong to no call and its deadline.
 ASIDE_SECONDS = 2
 HEADERS_OUT = re.compile(r"accept|content-type|last-event-id|mcp-.*")
 HEADERS_IN = ("content-type", "mcp-session-id")
 EVENT_DATA = re.compile(rb"(?m)^(data: ?)([^\r\n]+)")
 
-# The seats of a backend limit its calls already.
+# No limit of its own: each backend's max_concurrency bounds the calls.
 _threads = ThreadPoolExecutor(sys.maxsize, "mcp")
 
 
@@ -60,7 +61,7 @@ class _Outbound(httpx2.AsyncBaseTransport):
         exchange = Exchange(time.time() + ASIDE_SECONDS) if is_aside else current_exchange.get()
         answer = _Answer(exchange)
         _threads.submit(answer.fill, lambda: self._relayed(request, body, exchange))
-        # The client sends nothing else until a notification has been answered.
+        # Not waited for, since the client sends nothing else until a notification is answered.
         return httpx2.Response(202) if is_cancellation else await answer.response()
 
     def _relayed(self, request: httpx2.Request, body: bytes, exchange: Exchange) -> Iterator[Any]:

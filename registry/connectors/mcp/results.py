@@ -8,7 +8,7 @@ from registry.connectors.base import Reply
 from registry.connectors.errors import Rejected, Unreadable
 from registry.connectors.mcp.settings import McpConnection
 
-PROTOCOLS_OWN = ("_meta", "annotations", "icons")
+PROTOCOL_KEYS = ("type", "_meta", "annotations", "icons")
 
 
 class ToolFailed(Rejected):
@@ -42,7 +42,7 @@ def _json_or_text(text: str) -> Json:
 def _part(block: Document) -> Json:
     block = block.get("resource", block)
     if (encoded := block.get("data", block.get("blob"))) is None:
-        return {key: each for key, each in block.items() if key not in ("type", *PROTOCOLS_OWN)}
+        return {key: each for key, each in block.items() if key not in PROTOCOL_KEYS}
     try:
         content = base64.b64decode(encoded)
     except ValueError:

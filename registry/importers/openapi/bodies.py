@@ -57,6 +57,7 @@ def read_body(written: Document, adopter: Adopter) -> Body | None:
 
 
 def _preference(kind: str, shape: Document, adopter: Adopter) -> int:
+    """Lowest wins: multipart with files, JSON, a form, other multipart, a wildcard, the rest."""
     if (kind := bare(kind)).startswith("multipart/"):
         fields = shape.get("properties", {}).values()
         return 0 if any(_holds_files(each, adopter) for each in fields) else 4
@@ -66,6 +67,7 @@ def _preference(kind: str, shape: Document, adopter: Adopter) -> int:
 
 
 def _concrete(kind: str, shape: Document) -> str:
+    """A type that can be sent, for one such as image/* that cannot."""
     if MEDIA_TYPE.fullmatch(kind := kind.partition(",")[0].strip()):
         return kind
     if kind.startswith("text/"):

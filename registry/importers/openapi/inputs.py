@@ -18,6 +18,7 @@ class Inputs:
         self._usually_has_body = method in METHODS_WITH_BODY
         self.schema: Document = {"type": "object", "properties": {}, "required": []}
         self.transport: Document = {"parameters": {}}
+        self.renamed_placeholders: dict[str, str] = {}
         fields = body.spread.get("properties", {}) if body and body.spread else None
         if body and fields == {} and not self._usually_has_body:
             body = None
@@ -36,7 +37,6 @@ class Inputs:
         taken = {WHOLE_BODY} if whole_body else set()
         wire_names = {each.name for each in arguments}
         usual = "query" if whole_body or not (has_body or self._usually_has_body) else "body"
-        self.renamed_placeholders: dict[str, str] = {}
         for argument in arguments:
             name, location = argument.name, argument.location
             while name in taken or (name != argument.name and name in wire_names):

@@ -24,7 +24,7 @@ def servers(description: Description) -> list[Document]:
 
 
 def upgraded(description: Description, operation: Document) -> Document:
-    """The operation's parameters have been followed."""
+    """For an operation whose parameters hold no `$ref` any more."""
     consumes, produces = (
         [str(each) for each in listed(operation.get(key) or description.root.get(key))]
         for key in ("consumes", "produces")

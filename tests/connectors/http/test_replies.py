@@ -20,6 +20,7 @@ def typed(content, content_type):
         (typed(b"a,b\n1,2\n", "text/csv"), "a,b\n1,2\n"),
         (typed("订单".encode("gbk"), "text/plain; charset=GBK"), "订单"),
         (typed(b'\xef\xbb\xbf{"a": 1}', "application/problem+json"), {"a": 1}),
+        (typed(b'\r\n{"a": 1}', "text/html"), {"a": 1}),
         (typed(PNG, "image/png"), {"attachment": IMAGE}),
     ],
 )
