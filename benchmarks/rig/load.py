@@ -3,15 +3,17 @@
 Every request asks for an order of its own, and is right only if that order comes back.
 """
 
-import asyncio
 import itertools
 import json
 import re
+import selectors
+import socket
 import time
 from collections import Counter
 from dataclasses import dataclass, field
 
 LENGTH = re.compile(rb"content-length: (\d+)", re.I)
+ORDERS = re.compile(rb'order_no\\?": ?\\?"(A\d+)')
 NUMBERS = itertools.count(10**8)
 GIVE_UP_SECONDS = 60
 
@@ -41,9 +43,8 @@ class Target:
         request = self.template.replace(b"ORDER_NO", order)
         return order, request.replace(b"TOOL_NO", b"%d" % (number % self.tools))
 
-    def is_right(self, order, head, body):
-        orders = len(re.findall(rb'order_no\\?": ?\\?"%b' % order, body))
-        return head[9:12] == b"200" and min(orders, body.count(b"shipped")) >= self.calls
+    def is_right(self, order, body):
+        return min(ORDERS.findall(body).count(order), body.count(b"shipped")) >= self.calls
 
 
 @dataclass
@@ -69,83 +70,106 @@ def percentile_ms(seconds, share):
     )
 
 
-class Connection(asyncio.Protocol):
-    def connection_made(self, transport):
-        self.transport, self.answer, self.unread = transport, None, b""
+class Connection(socket.socket):
+    """It carries one request at a time."""
 
-    def data_received(self, data):
-        self.unread += data
-        head, found, body = self.unread.partition(b"\r\n\r\n")
+    order = unread = b""
+    began = 0
+
+
+class Load:
+    """On bare sockets, since whatever sending costs is taken from what is being measured."""
+
+    def __init__(self, target, seconds):
+        self.target, self.tally, self.began = target, Tally(target.calls), time.monotonic()
+        self.give_up_at = self.began + seconds + GIVE_UP_SECONDS
+        self.sockets, self.idle, self.in_flight = selectors.DefaultSelector(), [], 0
+
+    def send(self, due=None):
+        connection = self.idle.pop() if self.idle else self._connect()
+        connection.order, request = self.target.request()
+        connection.began = due or time.monotonic()
+        connection.sendall(request)
+        self.in_flight += 1
+
+    def receive(self, seconds):
+        """Counts the answers that come within that time."""
+        assert time.monotonic() < self.give_up_at, f"{self.in_flight} requests got no answer."
+        for ready, _ in self.sockets.select(seconds):
+            self._read(ready.fileobj)
+
+    def finish(self):
+        while self.in_flight:
+            self.receive(1)
+        self.tally.seconds = time.monotonic() - self.began
+        for connection in self.idle:
+            connection.close()
+        self.sockets.close()
+        return self.tally
+
+    def _connect(self):
+        connection = Connection()
+        connection.connect(("127.0.0.1", self.target.port))
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.sockets.register(connection, selectors.EVENT_READ)
+        return connection
+
+    def _read(self, connection):
+        try:
+            data = connection.recv(2**16)
+        except ConnectionError:
+            data = b""
+        if not data:
+            self._drop(connection)
+            return
+        connection.unread += data
+        head, found, body = connection.unread.partition(b"\r\n\r\n")
         length = LENGTH.search(head)
         if found and (len(body) >= int(length[1]) if length else body.endswith(b"0\r\n\r\n")):
-            self.unread = b""
-            self.answer.set_result((head, body))
+            self._count(connection, head[9:12], body)
+            self.idle.append(connection)
 
-    def connection_lost(self, error):
-        if self.answer and not self.answer.done():
-            self.answer.set_result((b"HTTP/1.1 cut", b""))
-
-    async def call(self, target, tally, due=None):
-        order, request = target.request()
-        self.answer, began = asyncio.get_running_loop().create_future(), due or time.monotonic()
-        self.transport.write(request)
-        head, body = await self.answer
-        if target.is_right(order, head, body):
-            tally.right.append(time.monotonic() - began)
-        elif head[9:12] == b"503":
-            tally.refused.append(time.monotonic() - began)
+    def _drop(self, connection):
+        if connection.order:
+            self._count(connection, b"cut", b"")
         else:
-            tally.wrong[
-                (head[9:12] + b" " + body[:200]).decode() if not tally.wrong else "more"
-            ] += 1
+            self.idle.remove(connection)
+        self.sockets.unregister(connection)
+        connection.close()
 
-
-async def _connect(target):
-    loop = asyncio.get_running_loop()
-    return (await loop.create_connection(Connection, "127.0.0.1", target.port))[1]
+    def _count(self, connection, status, body):
+        tally, seconds = self.tally, time.monotonic() - connection.began
+        if status == b"503":
+            tally.refused.append(seconds)
+        elif status == b"200" and self.target.is_right(connection.order, body):
+            tally.right.append(seconds)
+        else:
+            tally.wrong["more" if tally.wrong else (status + b" " + body[:200]).decode()] += 1
+        connection.order = connection.unread = b""
+        self.in_flight -= 1
 
 
 def steady(target, connections, seconds):
     """Each connection sends its next request when the last is answered."""
-
-    async def keep_calling(tally, until):
-        connection = await _connect(target)
-        while time.monotonic() < until and not connection.transport.is_closing():
-            await connection.call(target, tally)
-        connection.transport.close()
-
-    async def run(tally, began):
-        await asyncio.gather(*(keep_calling(tally, began + seconds) for _ in range(connections)))
-
-    return _timed(run, target, seconds)
+    load = Load(target, seconds)
+    while (left := load.began + seconds - time.monotonic()) > 0:
+        for _ in range(connections - load.in_flight):
+            load.send()
+        load.receive(left)
+    return load.finish()
 
 
 def at_rate(target, rate, seconds, most_connections=4000):
     """Requests leave on a schedule, whatever happens to earlier ones, and are timed from it."""
-    idle, room = [], asyncio.Semaphore(most_connections)
-
-    async def call(tally, due):
-        async with room:
-            while idle and idle[-1].transport.is_closing():
-                idle.pop()
-            connection = idle.pop() if idle else await _connect(target)
-            await connection.call(target, tally, due)
-            idle.append(connection)
-
-    async def run(tally, began):
-        async with asyncio.TaskGroup() as calls:
-            for position in range(int(rate * seconds)):
-                if (early := began + position / rate - time.monotonic()) > 0:
-                    await asyncio.sleep(early)
-                calls.create_task(call(tally, began + position / rate))
-        for connection in idle:
-            connection.transport.close()
-
-    return _timed(run, target, seconds)
-
-
-def _timed(run, target, seconds):
-    tally, began = Tally(target.calls), time.monotonic()
-    asyncio.run(asyncio.wait_for(run(tally, began), seconds + GIVE_UP_SECONDS))
-    tally.seconds = time.monotonic() - began
-    return tally
+    load = Load(target, seconds)
+    for position in range(int(rate * seconds)):
+        due = load.began + position / rate
+        while (early := due - time.monotonic()) > 0:
+            load.receive(early)
+        # A generator that has fallen behind must still collect its answers.
+        if not load.idle:
+            load.receive(0)
+        while load.in_flight >= most_connections:
+            load.receive(1)
+        load.send(due)
+    return load.finish()
