@@ -78,6 +78,11 @@ class Snapshot:
         """Everything that a rule can name."""
         return [*self.tools.values(), *self.models.values()]
 
+    def target_named(self, name: str) -> Tool | LanguageModel | None:
+        """By a tool's id, or model://NAME."""
+        model = name.removeprefix("model://")
+        return self.tools.get(name) if model == name else self.models.get(model)
+
     def tool_named(self, name: str) -> Tool | None:
         """By its id, or by the safe name under which models know it."""
         return self.tools.get(name) or self._tools_by_safe_name.get(name)

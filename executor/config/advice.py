@@ -46,7 +46,7 @@ def advice_for(config: Snapshot, tool_id: str, user: User | None = None) -> list
     return [piece.message for piece in _advice(config, [tool_id], user).get(tool_id, ())]
 
 
-def check_summary_models(plan: Plan) -> list[Problem]:
+def check_summary_models(plan: Plan) -> None:
     for change in plan.changes:
         if isinstance(change.after, models.Tool) and '"summary_model"' in change.after.spec:
             name = change.after.document().get("summary_model")
@@ -57,7 +57,6 @@ def check_summary_models(plan: Plan) -> list[Problem]:
             if name not in (known := plan.visible(models.LanguageModel)):
                 message = f"There is no model {name!r}.{did_you_mean(name, known)}"
                 raise Invalid.at((change.section.name, change.name, "summary_model"), message)
-    return []
 
 
 def _describes(change: Change) -> bool:

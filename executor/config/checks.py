@@ -1,4 +1,4 @@
-"""What is judged on a whole plan. A check raises `Invalid`, or returns notes for ops."""
+"""What is judged on a whole plan."""
 
 from collections.abc import Callable, Iterable
 
@@ -12,13 +12,14 @@ from executor.toolbox.checks import names_are_distinct
 from executor.workflows.checks import check_workflows
 from reach_core.specs import Problem
 
-CHECKS: tuple[Callable[[Plan], Iterable[Problem]], ...] = (
+# Each refuses a plan by raising `Invalid`.
+CHECKS: tuple[Callable[[Plan], None], ...] = (
     check_rights,
     secrets_stay_with_their_connectors,
-    lint_rules,
     check_workflows,
     names_are_distinct,
     called_agents_have_endpoints,
     check_summary_models,
-    advise,
 )
+# Each returns notes for ops, on a plan that has passed the checks.
+REVIEWS: tuple[Callable[[Plan], Iterable[Problem]], ...] = (lint_rules, advise)

@@ -78,9 +78,5 @@ def _entries_of(section: Section, listed: Json) -> Iterator[tuple[Section, str, 
         place = (section.name, key)
         if not isinstance(entry, dict):
             raise Invalid.at(place, "This should be a mapping of keys to values.")
-        yield (
-            section,
-            name_of(section, entry, place) if section.name_key else str(key),
-            entry,
-            place,
-        )
+        name = name_of(section, entry, place) if section.name_key else str(key)
+        yield section, name, entry, place

@@ -32,15 +32,21 @@ PAYLOAD = frozenset(
     {"headers", "metadata", "query", "parameters", "body", "variables", "health_path"}
     | {"encoding", "descriptor_set", "server_hints", "text_is_json", "errors_change_nothing"}
 )
+# Keys whose value says where a backend is.
 ADDRESS_KEY = re.compile(
     r"(.*_)?(url|uri|host|hostname|port|address|endpoint|server|target|dsn|proxy|broker)s?(_env)?"
 )
+# Keys whose value is a program or a path on the gateway's own host.
 HOST_KEY = re.compile(
     r"(.*_)?(command|argv|program|executable|root|cwd|dir|directory|file|socket)s?"
 )
+# Addresses that lead to the gateway's own files or sockets.
 HOST_ADDRESS = re.compile(
+    # A scheme of local files.
     r"(sqlite|duckdb|file|filesystem|unix|sqla)[\w+-]*:"
+    # No host, which drivers take for a local socket.
     r"|[\w+]+://([^/]*@)?(:\d*)?(/|\?|%2f|$)"
+    # An option that names a socket or a file.
     r"|[\w+]+://.*[?&](host=(/|%2f)|\w*(file|key|cert|_ca|socket|service)=)",
     re.I,
 )
@@ -68,6 +74,8 @@ class Holding(NamedTuple):
 
 
 class _Leaf(NamedTuple):
+    """One plain value among the settings."""
+
     path: Path
     value: Json
     # For a plug-in's own settings, what it says that they are.
@@ -149,6 +157,7 @@ def _settings(config: Snapshot, row: Configured) -> tuple[Path, Document, Spec] 
 
 
 def _place(leaf: _Leaf) -> str:
+    """The setting in a form to compare, if it says where requests go. Otherwise empty."""
     path, text = leaf.path, as_text(leaf.value)
     if origin := HTTP_ORIGIN.match(text):
         # Without its key, so that a tool's url can equal its connector's base_url.
@@ -163,7 +172,7 @@ def _place(leaf: _Leaf) -> str:
 
 
 def _bounds(spec: Spec, leaves: list[_Leaf]) -> Iterator[str]:
-    """Such as the tables of a database, or a program."""
+    """The settings that limit what a secret can do, such as a database's tables or a program."""
     shared = (
         set(connector_class(spec.type).connection_spec.keys()) - {"auth", "tls"}
         if isinstance(spec, Connection)
@@ -176,6 +185,7 @@ def _bounds(spec: Spec, leaves: list[_Leaf]) -> Iterator[str]:
 
 
 def _is_status_path(path: Path, text: str) -> bool:
+    """A poll URL that is only a path stays on the tool's own origin."""
     return path == ("poll", "url") and bool(re.match(r"/\w", text))
 
 
@@ -190,6 +200,7 @@ def _is_on_the_host(leaf: _Leaf) -> bool:
 
 
 def _key(path: Path) -> str:
+    """For an item of a list, the list's key."""
     return next(part for part in reversed(path) if isinstance(part, str))
 
 

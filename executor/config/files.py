@@ -71,6 +71,7 @@ class Files:
         for section, name, entry, place in documents.entries(document):
             documents.add(self.edits, section, name, entry, place)
             self._origins[section.name, name] = file, (number, *place)
-        # An empty section is still one to prune.
-        for name in SECTIONS.keys() & document.keys():
-            self.edits.setdefault(name, {})
+        # `tools: []` is a section to prune. A bare `tools:` counts as left out, like any empty key.
+        for name in SECTIONS:
+            if document.get(name) is not None:
+                self.edits.setdefault(name, {})

@@ -12,9 +12,9 @@ from executor.config.advice import is_advice
 from executor.config.applying import apply
 from executor.config.import_reports import ImportOrder, Item, Report, State
 from executor.config.merging import differences, merge, overwrite
-from executor.config.planning import plan
-from executor.config.plans import Edits, Plan
-from executor.config.rights import MOST_PROBLEMS, Forbidden
+from executor.config.planning import check, plan
+from executor.config.plans import MOST_PROBLEMS, Edits, Plan
+from executor.config.rights import Forbidden
 from executor.scrubbing import scrub
 from executor.snapshot import Snapshot
 from executor.switches import switch
@@ -47,7 +47,7 @@ def server_importer(connector_type: str) -> ServerImporter:
 def authorised_connection(order: ImportOrder) -> Connection:
     """The connector as it would be, if its author may make it so and use it. Saves nothing."""
     document = connector_document(snapshot.refresh(), order, {})
-    planned = plan({"connectors": {order.connector: document}}, order.author)
+    planned = check({"connectors": {order.connector: document}}, order.author)
     user, row = order.author.user, planned.before.backends.connectors.get(order.connector)
     if user and row and not staff.may(user, "use", row):
         raise ImportFailed(f"You may not make tools on the connector {order.connector}.")

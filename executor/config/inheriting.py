@@ -14,10 +14,9 @@ from registry import models
 MOST_NAMED = 5
 
 
-def secrets_stay_with_their_connectors(plan: Plan) -> tuple[Problem, ...]:
+def secrets_stay_with_their_connectors(plan: Plan) -> None:
     if problems := [problem for change in plan.changes for problem in _problems(plan, change)]:
         raise Invalid(problems)
-    return ()
 
 
 def _problems(plan: Plan, change: Change) -> Iterator[Problem]:

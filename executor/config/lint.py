@@ -24,6 +24,8 @@ MOST_NOTES = 50
 # For each rule: of its tools, and of the filters that it could clash with.
 MOST_EXAMINED = 200
 STRING_LITERAL = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+# Finds args.a.b or args["a"] in a condition. Strings are matched only to skip them, and neither
+# has() nor size() depends on how a value is spelt.
 ARGUMENT = re.compile(
     rf"""{STRING_LITERAL}|(?P<harmless>\b(?:has|size)\(\s*)?\bargs"""
     r"""(?P<path>(?:\.\??\w+\b(?!\s*\()|\[\??(?:"[^"]*"|'[^']*'|\d+)\])+)(?P<size>\.size\(\))?"""
@@ -33,15 +35,15 @@ CLOSED_TYPES = {"integer", "number", "boolean", "null"}
 
 
 def lint_rules(plan: Plan) -> Iterable[Problem]:
-    """Of the policies that change, and of the author's that named a tool that changes."""
-    names = {change.name for change in plan.changes if isinstance(change.after, Policy)}
-    edited = set(names)
+    """All notes on the policies that change, and any new ones on those that name a changed tool."""
+    edited = {change.name for change in plan.changes if isinstance(change.after, Policy)}
+    naming: set[str] = set()
     for config in (plan.before, plan.after):
         for change in plan.changes:
             if change.section.model is models.Tool and (tool := config.tools.get(change.name)):
-                names |= {rule.policy for rule in plan.after.rulebook.about(tool)}
-    names = edited.union(plan.author.sees(Policy, names - edited)) if names - edited else edited
-    linter, earlier = Linter(plan.after), Linter(plan.before)
+                naming |= {rule.policy for rule in plan.after.rulebook.about(tool)}
+    names = edited.union(plan.author.sees(Policy, naming))
+    linter, earlier = _Linter(plan.after), _Linter(plan.before)
     notes: list[Problem] = []
     for name in sorted(names):
         policy = plan.after.rows[Policy][name]
@@ -54,23 +56,19 @@ def lint_rules(plan: Plan) -> Iterable[Problem]:
 
 
 def policy_notes(config: Snapshot, policy: Policy) -> list[Problem]:
-    return list(islice(Linter(config).notes(policy), MOST_NOTES))
+    return list(islice(_Linter(config).notes(policy), MOST_NOTES))
 
 
-class Linter:
+class _Linter:
     def __init__(self, config: Snapshot) -> None:
         self.config = config
         self._named = cache(self._find)
         self._covered = cache(self._find_covered)
 
     def notes(self, policy: Policy) -> Iterator[Problem]:
-        rivals = [
-            rule
-            for rule in self.config.rulebook.binding(
-                policy.rules[0].principals if policy.rules else ()
-            )
-            if rule.field_filter and rule.enforced
-        ]
+        principals = policy.rules[0].principals if policy.rules else ()
+        binding = self.config.rulebook.binding(principals)
+        rivals = [rule for rule in binding if rule.field_filter and rule.enforced]
         for position, rule in enumerate(policy.rules):
             at: Path = ("policies", policy.name, "permissions", position)
             for pattern in rule.resources:

@@ -1,4 +1,4 @@
-"""Brings a source's changes into a document that ops have edited since."""
+"""Joins two sets of changes to one document: ops' own, and an import's or a colleague's."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -25,7 +25,7 @@ class Difference:
 
 
 def merge(base: Json, ours: Json, theirs: Json, path: Path = ()) -> tuple[Json, list[Difference]]:
-    """The merged value, and the source's changes that were not taken because ours differ."""
+    """The merged value, and their changes that were not taken because ours differ."""
     if theirs in (base, ours):
         return ours, []
     if ours == base:

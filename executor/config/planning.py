@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from executor import snapshot
-from executor.config.checks import CHECKS
+from executor.config.checks import CHECKS, REVIEWS
 from executor.config.declared import with_declared_tools
-from executor.config.plans import Author, Change, Edits, Plan
+from executor.config.plans import MOST_PROBLEMS, Author, Change, Edits, Plan
 from executor.config.sections import SECTIONS, Section
 from executor.snapshot import Snapshot
 from policies.models import Policy
@@ -17,12 +17,20 @@ from reach_core.specs import KEPT, Invalid, Problem, inside
 from registry import models
 from registry.backends import Backends
 
-MOST_PROBLEMS = 50
+# For the sections that map names to entries. The others' specs judge their own names.
 MAPPED_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:/@+-]{0,127}")
 
 
 def plan(edits: Edits, author: Author) -> Plan:
     """Changes nothing. Raises `Invalid`, placed under the section and the entry's name."""
+    planned = check(edits, author)
+    for review in REVIEWS:
+        planned.notes.extend(review(planned))
+    return planned
+
+
+def check(edits: Edits, author: Author) -> Plan:
+    """Like `plan`, without the notes that take a look at the whole catalogue."""
     before = snapshot.refresh()
     # Only for new connectors: saving an old one must not undo ops' edits of its tools.
     edits = with_declared_tools(edits, leaving=before.backends.connectors)
@@ -33,8 +41,8 @@ def plan(edits: Edits, author: Author) -> Plan:
         raise Invalid(planner.problems[:MOST_PROBLEMS])
     after = Snapshot("planned", planner.rows, before.directory.keys, before)
     planned = Plan(author, before, after, planner.changes, planner.notes)
-    for check in CHECKS:
-        planned.notes.extend(check(planned))
+    for refuse_if_wrong in CHECKS:
+        refuse_if_wrong(planned)
     return planned
 
 
@@ -45,7 +53,7 @@ class _Planner:
         self.changes: list[Change] = []
         self.problems: list[Problem] = []
         self.notes: list[Problem] = []
-        # What refers to an entry that is not valid would only repeat its problem.
+        # Set by a wrong credential or connector: the entries that name it would only repeat that.
         self.blocked = False
 
     def take(self, section: Section, documents: dict[str, Document | None]) -> None:
@@ -56,6 +64,8 @@ class _Planner:
             self.rows[models.Credential], self.rows[models.Connector], self.author.sees
         )
         for name, document in (dict(self._dependents(section)) | documents).items():
+            if len(self.problems) >= MOST_PROBLEMS:
+                return
             try:
                 with inside(section.name, name):
                     self._edit(section, rows, name, document, backends)
@@ -92,10 +102,7 @@ class _Planner:
         if old and _content(old) == _content(new):
             return
         if new.spec.count(f'"{KEPT}"') > len(new.secrets()):
-            notes = [
-                *notes,
-                f"A secret reads {KEPT} and none is stored. Calls fail until it is set.",
-            ]
+            notes.append(f"A secret reads {KEPT} and none is stored. Calls fail until it is set.")
         self.notes += [Problem((section.name, name), note) for note in notes]
         entered = frozenset(path for path in new.secrets() if not is_kept(document, path))
         self.changes.append(Change(section, name, old, new, entered))

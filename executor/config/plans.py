@@ -13,6 +13,9 @@ from reach_core.configured import Configured
 from reach_core.jsontext import Document
 from reach_core.specs import Path, Problem
 
+# A refusal lists no more than these.
+MOST_PROBLEMS = 50
+
 # For each section, documents by name. None removes the entry.
 Edits: TypeAlias = dict[str, dict[str, Document | None]]
 

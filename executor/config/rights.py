@@ -1,12 +1,12 @@
 """Whether the author may make a plan's changes. The admin and the API both end up here."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache, cached_property
 
 from django.contrib.auth.models import User
 
 from executor.config.exposure import Addresses, Exposure, Holding, exposure
-from executor.config.plans import Change, Plan
+from executor.config.plans import MOST_PROBLEMS, Change, Plan
 from executor.config.whocalls import policies_affected
 from policies import staff
 from policies.models import Agent, Policy
@@ -15,7 +15,6 @@ from reach_core.specs import Invalid, Path, Problem
 from reach_core.words import place
 from registry import models
 
-MOST_PROBLEMS = 50
 VERBS = {"create": "add", "update": "change", "delete": "delete"}
 
 Entry = tuple[type[Configured], str]
@@ -25,15 +24,14 @@ class Forbidden(Invalid):
     """The changes are valid, but not this author's to make."""
 
 
-def check_rights(plan: Plan) -> Iterable[Problem]:
+def check_rights(plan: Plan) -> None:
     user = plan.author.user
     if user is None or (user.is_superuser and staff.is_staff(user)):
-        return ()
+        return
     judge = _Judge(plan, user)
     for refusals in (judge.rows, judge.secrets, judge.access):
         if problems := list(dict.fromkeys(refusals())):
             raise Forbidden(problems[:MOST_PROBLEMS])
-    return ()
 
 
 class _Judge:
@@ -45,6 +43,7 @@ class _Judge:
         self._connector_addresses = cache(self._addresses_of_connector)
 
     def rows(self) -> Iterator[Problem]:
+        """Entries that the author may not add, change or delete."""
         for change in filter(_was_edited, self.plan.changes):
             verb, model = VERBS[change.verb], change.section.model
             if not self._may(verb, model, change.name):
@@ -52,6 +51,7 @@ class _Judge:
                 yield Problem(_place_of(change), message)
 
     def secrets(self) -> Iterator[Problem]:
+        """Secrets, connectors and uses of the host that are not the author's to direct."""
         for at, old_row, row in self._reaching():
             old, new = exposure(self.plan.before, old_row), exposure(self.plan.after, row)
             if new is None:
@@ -61,12 +61,12 @@ class _Judge:
             dropped = {held for held in old.holdings if held.kind == "undeclared"} if old else set()
             for holding in sorted(new.holdings | dropped, key=str):
                 if refusal := self._of_holding(holding, row, old, new):
-                    refusals.append(
-                        (("connector",) if holding.connector else holding.path, refusal)
-                    )
+                    where = ("connector",) if holding.connector else holding.path
+                    refusals.append((where, refusal))
             yield from (Problem((*at, *new.place, *path), text) for path, text in refusals)
 
     def access(self) -> Iterator[Problem]:
+        """Changes that alter whom or what someone else's policy covers."""
         if staff.may_all(self.user, "change", Policy):
             return
         for change in self.plan.changes:
@@ -103,14 +103,13 @@ class _Judge:
             old and old.written.get("connector") == name and old.addresses == new.addresses
         )
         if not stays and not self._may("change", models.Connector, name):
-            yield (
-                (),
-                f"Overriding the address of the connector {name} needs the right to change it.",
-            )
+            told = f"Overriding the address of the connector {name} needs the right to change it."
+            yield (), told
 
     def _of_holding(
         self, held: Holding, row: Configured, old: Exposure | None, new: Exposure
     ) -> str:
+        """Why the author may not have the entry hold this. Empty if they may."""
         was_held = old is not None and held in old.holdings
         stays = was_held and old is not None and old.addresses == new.addresses
         owner: tuple[Entry, Path]

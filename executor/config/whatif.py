@@ -20,14 +20,20 @@ from policies.callers import Caller, Session
 from policies.decisions import Decision
 from policies.models import Agent, EndUser, Policy
 from policies.patterns import PatternIndex
-from policies.rulebook import Target
 from policies.rules import Rule
 from reach_core.expressions import expression
 from reach_core.jsontext import Document, Json, as_text
-from registry.models import Tool
+from registry.models import LanguageModel, Tool
 
 MOST_CALLS = 5000
 RECENT = timedelta(days=7)
+# For each kind of entry, the log's column that names it, and what stands before the name.
+NAMED_IN_RECORDS = (
+    (Tool, "tool_id", ""),
+    (LanguageModel, "tool_id", "model://"),
+    (Agent, "agent", ""),
+    (EndUser, "user", ""),
+)
 # These were refused before any rule was asked.
 NEVER_DECIDED = ("invalid_arguments", "invalid_request", "too_large", "agent_suspended")
 
@@ -97,8 +103,8 @@ def _recent_calls(plan: Plan) -> QuerySet[Record]:
     user = plan.author.user
     records = visible_records(user) if user else Record.objects.all()
     touched = Q(pk__in=[])
-    for model, column in ((Tool, "tool_id"), (Agent, "agent"), (EndUser, "user")):
-        names = [change.name for change in plan.changes if change.section.model is model]
+    for model, column, prefix in NAMED_IN_RECORDS:
+        names = [prefix + change.name for change in plan.changes if change.section.model is model]
         touched |= Q(**{f"{column}__in": names})
     if rules := list(_changed_rules(plan)):
         touched |= _named_by(rules, plan.before)
@@ -153,9 +159,7 @@ class _Replay:
             session=Session(session["id"], session["context"]) if session else None,
             called_by=tuple(record.details.get("called_by", ())),
         )
-        self.target: Target | None = config.tools.get(record.tool_id) or config.models.get(
-            record.tool_id.removeprefix("model://")
-        )
+        self.target = config.target_named(record.tool_id)
         self.refusal = "" if self.target else "There is no such tool."
         try:
             access.active_agent(config, self.caller)

@@ -34,22 +34,21 @@ def _of_tool(plan: Plan, name: str) -> list[Rule]:
 
 def _of_caller(plan: Plan, change: Change) -> Iterator[Rule]:
     rulebook, before, after = plan.after.rulebook, change.before, change.after
+    # The caller's principals, such as agent:NAME and group:NAME.
     if change.section.model is EndUser:
-        names = [
-            config.directory.principals_of(change.name) for config in (plan.before, plan.after)
-        ]
+        was, now = (each.directory.principals_of(change.name) for each in (plan.before, plan.after))
     elif isinstance(after, Agent):
-        names = [before.principals if isinstance(before, Agent) else (), after.principals]
+        was, now = before.principals if isinstance(before, Agent) else (), after.principals
     else:
         return
-    old, new = ({rule.name: rule for rule in rulebook.binding(each)} for each in names)
-    if not names[0]:
+    old, new = ({rule.name: rule for rule in rulebook.binding(each)} for each in (was, now))
+    if not was:
         yield from (rule for rule in new.values() if rule.allowed)
-    elif set(names[0]) != set(names[1]):
+    elif set(was) != set(now):
         yield from _differing(old, new)
         # A condition can read groups too, and a user's groups say which agents act for them.
         yield from (rule for rule in rulebook.rules if "groups" in (rule.when or ""))
-        gained = set(names[1]) - set(names[0]) if change.section.model is EndUser else set()
+        gained = set(now) - set(was) if change.section.model is EndUser else set()
         for agent in plan.after.directory.agents.values() if gained else ():
             if any(matches(p, name) for p in agent.profile.acts_for if p != "*" for name in gained):
                 yield from rulebook.binding(agent.principals)

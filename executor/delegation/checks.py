@@ -8,10 +8,9 @@ from reach_core.specs import Invalid, Problem
 from reach_core.words import did_you_mean
 
 
-def called_agents_have_endpoints(plan: Plan) -> tuple[Problem, ...]:
+def called_agents_have_endpoints(plan: Plan) -> None:
     if problems := list(_problems(plan)):
         raise Invalid(problems)
-    return ()
 
 
 def _problems(plan: Plan) -> Iterator[Problem]:

@@ -37,6 +37,7 @@ class DurableCall(models.Model):
     # Each is unique while it is set, so a repeated call finds the first.
     idempotency_key = models.TextField(null=True)  # noqa: DJ001
     approval_key = models.TextField(null=True)  # noqa: DJ001
+    # It waits for the named lock, and for the end of the write before it in its batch.
     lock = models.TextField(blank=True)
     after = models.TextField(blank=True)
     worker = models.TextField(blank=True)

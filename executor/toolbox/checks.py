@@ -8,10 +8,9 @@ from reach_core.specs import Invalid, Problem
 from registry.for_models import safe_name
 
 
-def names_are_distinct(plan: Plan) -> tuple[Problem, ...]:
+def names_are_distinct(plan: Plan) -> None:
     if problems := list(_problems(plan)):
         raise Invalid(problems)
-    return ()
 
 
 def _problems(plan: Plan) -> Iterator[Problem]:

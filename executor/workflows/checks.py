@@ -10,9 +10,9 @@ from reach_core.words import did_you_mean
 from registry import models
 
 
-def check_workflows(plan: Plan) -> Iterable[Problem]:
+def check_workflows(plan: Plan) -> None:
     if not any(change.section.model is models.Tool for change in plan.changes):
-        return ()
+        return
     tools = plan.after.tools
     workflows = {name: tool for name, tool in tools.items() if isinstance(tool, WorkflowTool)}
     seen = set(plan.visible(models.Tool)) if workflows else set()
@@ -25,7 +25,6 @@ def check_workflows(plan: Plan) -> Iterable[Problem]:
         cycle = error.args[1][::-1]
         message = f"A workflow cannot call itself: {' > '.join(cycle)}."
         raise Invalid.at(("workflows", cycle[0], "steps"), message) from None
-    return ()
 
 
 def _problems(workflow: WorkflowTool, plan: Plan, seen: set[str]) -> Iterable[Problem]:

@@ -75,6 +75,13 @@ def test_a_dry_run_shows_the_changes_and_saves_none(apply, name):
     assert stored(name) == []
 
 
+def test_a_section_is_pruned_if_it_is_an_empty_list_and_not_if_it_is_a_bare_key(apply):
+    apply("users: [{id: NAME}]")
+
+    assert "delete users.NAME" in apply("users: []", prune=True, dry_run=True)
+    assert apply("users:", prune=True, dry_run=True) == "No changes.\n"
+
+
 def test_a_mistake_in_the_last_file_leaves_nothing_of_the_first(apply, name):
     with pytest.raises(CommandError, match=r"Nothing was changed.\nb\.yaml:3"):
         apply(FILE, "agents:\n  - name: NAME\n    grups: [a]\n")

@@ -31,7 +31,9 @@ class Command(ReachCommand):
             files = Files(options["files"])
         except FileError as error:
             raise CommandError(error) from None
-        edits = with_pruning(files.edits, snapshot.refresh()) if options["prune"] else files.edits
+        # Loaded here, it is loaded once, and not while others wait for the lock.
+        config = snapshot.refresh()
+        edits = with_pruning(files.edits, config) if options["prune"] else files.edits
         edits = with_declared_tools(edits)
         try:
             planned = (plan if options["dry_run"] else apply)(edits, COMMAND_LINE)
