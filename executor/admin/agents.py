@@ -10,12 +10,12 @@ from django.utils.translation import gettext_lazy as _
 
 from executor.admin import keys, switching, usage
 from executor.admin.base import SectionAdmin
+from executor.admin.explain import may_explain
 from executor.admin.forms.variants import AgentFields
 from executor.admin.pages import badge
 from executor.admin.policies import policies_naming
-from policies.models import Agent, EndUser, Policy
+from policies.models import Agent, EndUser
 from policies.specs import AgentSpec, UserSpec
-from policies.staff import may_all
 from reach_core.words import shorten
 
 
@@ -61,11 +61,8 @@ class AgentAdmin(SectionAdmin):
             "keys": row.keys.order_by("-revoked_at", "-pk")[: keys.MOST_LISTED],
             "now": timezone.now(),
             "policies": policies_naming(request, row),
-            "audit_only": row.is_audit_only,
             "audit_only_hours": switching.AUDIT_ONLY_HOURS,
-            "may_relax": may_all(request.user, "change", Policy),
-            "may_explain": may_all(request.user, "view", Policy),
-            "may_grant": may_all(request.user, "add", Policy),
+            "may_explain": may_explain(request),
         }
 
 

@@ -15,9 +15,18 @@ from unfold.admin import ModelAdmin
 from executor.admin import saving
 from executor.admin.forms.entry import EntryForm
 from executor.admin.forms.groups import Group
-from executor.admin.pages import RowView, may_any, render_page, require, row_url, staff_of, url_of
+from executor.admin.pages import (
+    RowView,
+    author_of,
+    may_any,
+    render_page,
+    require,
+    row_url,
+    staff_of,
+    url_of,
+)
 from executor.config.applying import apply
-from executor.config.planning import plan
+from executor.config.planning import check
 from executor.config.plans import Edits, Plan
 from executor.config.sections import SECTIONS, Section
 from executor.config.whatif import what_if
@@ -95,19 +104,16 @@ class SectionAdmin(ModelAdmin):  # type: ignore[misc]
 
     def get_urls(self) -> list[URLPattern]:
         prefix = f"{self.opts.app_label}_{self.opts.model_name}"
-        own = [
-            path(f"<int:pk>/{name}/", self._row_view(view), name=f"{prefix}_{name}")
-            for name, view in self.row_views.items()
+
+        def route(start: str, name: str, view: Callable[..., HttpResponse]) -> URLPattern:
+            guarded = self.admin_site.admin_view(_explaining_faults(view))
+            return path(f"{start}{name}/", guarded, name=f"{prefix}_{name}")
+
+        return [
+            *(route("<int:pk>/", name, self._with_row(v)) for name, v in self.row_views.items()),
+            *(route("", name, view) for name, view in self.list_views.items()),
+            *super().get_urls(),
         ]
-        own += [
-            path(
-                f"{name}/",
-                self.admin_site.admin_view(_explaining_faults(view)),
-                name=f"{prefix}_{name}",
-            )
-            for name, view in self.list_views.items()
-        ]
-        return [*own, *super().get_urls()]
 
     def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         if "%00" in request.get_full_path():
@@ -156,12 +162,11 @@ class SectionAdmin(ModelAdmin):  # type: ignore[misc]
         row = self._row(request, object_id)
         require(self._may(request, "delete", row))
         edits: Edits = {self.section_name: {row.name: None}}
-        author, title = saving.author_of(request), _("Delete %(name)s") % {"name": row}
+        author, title = author_of(request), _("Delete %(name)s") % {"name": row}
         try:
             if request.method != "POST":
-                return render_page(
-                    request, "delete", title, row, effects=what_if(plan(edits, author))
-                )
+                effects = what_if(check(edits, author))
+                return render_page(request, "delete", title, row, effects=effects)
             deleted = apply(edits, author)
         except Invalid as invalid:
             return render_page(request, "delete", title, row, problems=invalid.problems)
@@ -198,14 +203,8 @@ class SectionAdmin(ModelAdmin):  # type: ignore[misc]
             raise Http404
         return row
 
-    def _row_view(self, view: RowView) -> Callable[..., HttpResponse]:
-        def with_row(request: HttpRequest, pk: int) -> HttpResponse:
-            return view(request, self._row(request, pk))
-
-        guarded: Callable[..., HttpResponse] = self.admin_site.admin_view(
-            _explaining_faults(with_row)
-        )
-        return guarded
+    def _with_row(self, view: RowView) -> Callable[..., HttpResponse]:
+        return lambda request, pk: view(request, self._row(request, pk))
 
 
 def _explaining_faults(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:

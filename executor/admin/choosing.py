@@ -22,7 +22,6 @@ from registry import models
 from registry.backends import LanguageModel
 from registry.tools import Tool
 
-MODEL_PREFIX = "model://"
 MOST_SUGGESTED = 20
 
 
@@ -62,7 +61,7 @@ class AgentForm(forms.Form):
     )
 
     def offer(self, agents: QuerySet[Agent]) -> None:
-        self.fields["agent"].queryset = agents  # type: ignore[attr-defined]
+        self.fields["agent"].queryset = agents.only("name")  # type: ignore[attr-defined]
 
     def target(self, config: Snapshot, user: User) -> Tool | LanguageModel | None:
         """What the form's `tool` names, if all of the form is valid."""
@@ -99,10 +98,7 @@ def caller_in(asked: dict[str, Any]) -> Caller:
 
 def find_target(config: Snapshot, user: User, name: str) -> Tool | LanguageModel:
     """One that the user may not see looks like one that does not exist."""
-    is_model = name.startswith(MODEL_PREFIX)
-    target = (
-        config.models.get(name.removeprefix(MODEL_PREFIX)) if is_model else config.tools.get(name)
-    )
+    target = config.target_named(name)
     if target and permitted(user, "view", type(target.row)).filter(pk=target.row.pk).exists():
         return target
     told = _("There is no tool %(name)s.") % {"name": name}
@@ -115,8 +111,8 @@ def suggest_targets(request: HttpRequest) -> JsonResponse:
     user, typed = staff_of(request), storable(request.GET.get("q", ""))
     tools = permitted(user, "view", models.Tool).filter(name__icontains=typed)
     names = list(tools.values_list("name", flat=True)[:MOST_SUGGESTED])
-    for model in permitted(user, "view", models.LanguageModel):
-        names += [name] if typed.lower() in (name := MODEL_PREFIX + model.name).lower() else []
+    of_models = (f"model://{row.name}" for row in permitted(user, "view", models.LanguageModel))
+    names += [name for name in of_models if typed.lower() in name.lower()]
     return JsonResponse({"names": names[:MOST_SUGGESTED]})
 
 

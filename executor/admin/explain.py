@@ -44,6 +44,5 @@ def explain_page(request: HttpRequest) -> HttpResponse:
             "caller": caller,
             "target": target,
             "rules": [(each, policies[each.rule.policy]) for each in told.rules],
-            "may_grant": may_all(user, "add", Policy),
         }
     return render_page(request, "explain", _("Explain a call"), form=form, **answer)

@@ -68,7 +68,7 @@ class GrpcForm(SourceForm):
 class OpenApiForm(SourceForm):
     kind = "openapi"
     description = forms.FileField(
-        label=_("Description"), required=False, help_text=_("OpenAPI 2.0, 3.0 or 3.1.")
+        label=_("Description file"), required=False, help_text=_("OpenAPI 2.0, 3.0 or 3.1.")
     )
     url = forms.CharField(label=_("Or its URL"), required=False, widget=forms.URLInput)
     address = forms.CharField(

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext as _
 
 from executor.admin.import_forms import KINDS, SourceForm, form_for
+from executor.admin.pages import author_of, require
 from executor.config import importing
 from executor.config.import_reports import ImportOrder, Report
-from executor.config.plans import Author
 from policies import staff
 from reach_core.jsontext import Document, dumps, reader
 from reach_core.keys import new_id
@@ -40,8 +39,7 @@ def may_import(request: HttpRequest) -> bool:
 
 
 def import_tools(request: HttpRequest) -> HttpResponse:
-    if not may_import(request):
-        raise PermissionDenied
+    require(may_import(request))
     previewing = request.method == "POST" and "preview" not in request.POST
     form = form_for(request, bound=previewing)
     try:
@@ -58,7 +56,7 @@ def import_tools(request: HttpRequest) -> HttpResponse:
 def _preview(request: HttpRequest, form: SourceForm) -> HttpResponse:
     chosen = form.cleaned_data
     order = ImportOrder(
-        chosen["connector"], form.settings(), _author(request), overwrite=chosen["overwrite"]
+        chosen["connector"], form.settings(), author_of(request), overwrite=chosen["overwrite"]
     )
     catalogue = form.catalogue(order)
     report, token = importing.preview(order, catalogue), new_id()
@@ -76,7 +74,7 @@ def _confirm(request: HttpRequest) -> HttpResponse:
     order = ImportOrder(
         previewed.connector,
         previewed.settings,
-        _author(request),
+        author_of(request),
         only=ticked,
         overwrite=previewed.overwrite,
         prune=True,
@@ -103,11 +101,6 @@ def _report(request: HttpRequest, order: ImportOrder, report: Report, preview: s
 def _page(request: HttpRequest, template: str, **context: Any) -> HttpResponse:
     shared = {**admin.site.each_context(request), "title": _("Import tools")}
     return TemplateResponse(request, f"console/imports/{template}.html", shared | context)
-
-
-def _author(request: HttpRequest) -> Author:
-    user: Any = request.user
-    return Author(user.get_username(), user)
 
 
 def _key(request: HttpRequest, token: str) -> str:

@@ -20,6 +20,7 @@ from policies.models import Agent
 from policies.staff import may
 
 MOST_LISTED = 100
+# The very end of the calendar would overflow in some time zones.
 LAST_DAY = date(9000, 1, 1)
 
 

@@ -9,9 +9,8 @@ from django.utils.translation import gettext as _
 
 from audit.diffs import side_by_side
 from executor import snapshot
-from executor.admin.pages import render_page, require, row_url, staff_of
+from executor.admin.pages import author_of, render_page, require, row_url
 from executor.config import server_changes
-from executor.config.plans import Author
 from executor.config.server_changes import Change, laid_bare
 from policies.staff import permitted
 from reach_core.jsontext import Document
@@ -47,9 +46,8 @@ def _connectors(request: HttpRequest) -> list[Connector]:
 
 
 def _accept(request: HttpRequest, rows: list[Connector], mark: str) -> None:
-    user = staff_of(request)
     try:
-        for change in server_changes.accept(rows, [mark], Author(user.username, user)):
+        for change in server_changes.accept(rows, [mark], author_of(request)):
             told = _("The change to %(tool)s is accepted.") % {"tool": change.item.tool_id}
             messages.success(request, told)
     except (ImportFailed, Invalid) as error:

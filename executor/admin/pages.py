@@ -12,7 +12,9 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.html import format_html
 
+from executor.config.plans import Author
 from policies.staff import may_all, rights_on_rows, sufficient
+from registry.models import Tool
 
 # A page or a button that belongs to one row.
 RowView: TypeAlias = Callable[[HttpRequest, Any], HttpResponse]
@@ -23,6 +25,11 @@ def staff_of(request: HttpRequest) -> User:
     return request.user
 
 
+def author_of(request: HttpRequest) -> Author:
+    user = staff_of(request)
+    return Author(user.username, user)
+
+
 def may_any(user: Any, verb: str, model: type[Model]) -> bool:
     """The menu asks dozens of times a page, so a request's user remembers, as with has_perm."""
     if may_all(user, verb, model):
@@ -30,6 +37,12 @@ def may_any(user: Any, verb: str, model: type[Model]) -> bool:
     if not hasattr(user, "rights_on_rows"):
         user.rights_on_rows = rights_on_rows(user)
     return not user.rights_on_rows.isdisjoint(sufficient(verb, model))
+
+
+def may_resolve(request: HttpRequest) -> bool:
+    """Whether the user may settle some tool's unknown writes, and steer its runs."""
+    user = staff_of(request)
+    return user.has_perm("executor.resolve_call") or may_any(user, "change", Tool)
 
 
 def require(right: bool) -> None:

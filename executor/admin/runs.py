@@ -17,13 +17,12 @@ from audit.admin.details import headline
 from audit.masking import for_log
 from audit.models import Record
 from executor.admin.graphs import graph, status_of
-from executor.admin.pages import badge, may_any, render_page, require, row_url, staff_of
+from executor.admin.pages import badge, may_resolve, render_page, require, row_url, staff_of
 from executor.durable.approvals import NotYours, TooLate
 from executor.models import WorkflowRun
 from executor.workflows import steering
 from executor.workflows.progress import UNDO, Progress, Step, call_of, read_progress
 from executor.workflows.specs import WorkflowSpec
-from registry.models import Tool
 
 REFRESH_SECONDS = 5
 TOLD = {
@@ -71,9 +70,8 @@ class RunAdmin(ModelAdmin):  # type: ignore[misc]
     def get_queryset(self, request: HttpRequest) -> QuerySet[WorkflowRun]:
         return runs_of(request)
 
-    def has_module_permission(self, request: Any) -> bool:
-        user = request.user
-        return user.has_perm("executor.resolve_call") or may_any(user, "change", Tool)
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return may_resolve(request)
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return self.has_module_permission(request)

@@ -12,11 +12,11 @@ from django.utils.translation import gettext as _
 from audit.changes import record_change
 from executor import snapshot
 from executor.admin.forms.entry import EntryForm
-from executor.admin.pages import staff_of
+from executor.admin.pages import author_of
 from executor.config.advice import is_advice
 from executor.config.applying import store
 from executor.config.planning import plan
-from executor.config.plans import Author, Edits, Plan
+from executor.config.plans import Edits, Plan
 from executor.config.whatif import WhatIf, what_if
 from executor.probing import Probe, probe
 from reach_core.jsontext import digest
@@ -33,11 +33,6 @@ class Unconfirmed(Exception):
 
     def __init__(self, effects: WhatIf, token: str) -> None:
         self.effects, self.token = effects, token
-
-
-def author_of(request: HttpRequest) -> Author:
-    user = staff_of(request)
-    return Author(user.username, user)
 
 
 def save(request: HttpRequest, form: EntryForm) -> Plan | None:

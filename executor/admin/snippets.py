@@ -47,7 +47,7 @@ def _curl(config: Snapshot, agent: Agent, subject: Subject, key: str, address: s
 
     if agent.profile.require_user:
         note = _("This agent acts only for a user. Open a session, and call with its token.")
-        named = [p[5:] for p in agent.profile.acts_for if p.startswith("user:")]
+        named = [p.removeprefix("user:") for p in agent.profile.acts_for if p.startswith("user:")]
         user = named[0].replace("*", "someone") if named else "USER"
         return Snippet("curl", command("/api/v1/sessions", {"user": user}), note)
     # Only a read, since a snippet is run without much thought.

@@ -10,13 +10,13 @@ from django.utils.translation import gettext_lazy as _
 from executor import breakers, snapshot
 from executor.admin import editor, switching, usage
 from executor.admin.base import SectionAdmin
+from executor.admin.explain import may_explain
 from executor.admin.forms.variants import ToolFields
 from executor.admin.pages import badge, may_any, staff_of
 from executor.admin.trying import try_page
 from executor.config.advice import advice_for
 from executor.workflows.tools import WORKFLOW
-from policies.models import Agent, Policy
-from policies.staff import may_all
+from policies.models import Agent
 from reach_core.jsontext import Document
 from reach_core.words import shorten, storable
 from registry import models
@@ -52,8 +52,7 @@ class CallableAdmin(SectionAdmin):
             "advice": advice_for(snapshot.current(), row.name, staff_of(request)),
             "state": self.state(row),
             "may_try": may_any(request.user, "change", Agent),
-            "may_explain": may_all(request.user, "view", Policy),
-            "may_grant": may_all(request.user, "add", Policy),
+            "may_explain": may_explain(request),
         }
 
 

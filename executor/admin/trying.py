@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
@@ -11,9 +12,9 @@ from executor.admin.choosing import CallerForm, caller_in, sample_arguments
 from executor.admin.pages import render_page, staff_of
 from executor.calls import Ask
 from executor.envelopes import Envelope, present
-from policies.models import Agent, Policy
+from policies.models import Agent
 from policies.rulebook import Subject
-from policies.staff import may, may_all, permitted
+from policies.staff import may, permitted
 from reach_core.jsontext import digest
 from reach_core.keys import new_id
 from reach_core.stores import release_database
@@ -38,9 +39,8 @@ def try_page(request: HttpRequest, row: models.Tool) -> HttpResponse:
         raise Http404
     # Whoever may change an agent could issue its key, and so may act as it.
     agents = permitted(user, "change", Agent)
-    able = (a.name for a in agents if config.rulebook.offers(Subject(a.principals), tool))
     start = {
-        "agent": request.GET.get("agent") or next(able, None),
+        "agent": request.GET.get("agent") or _first_able(config, agents, tool),
         "arguments": sample_arguments(tool),
     }
     form = TryForm(request.POST.copy() if request.method == "POST" else None, initial=start)
@@ -50,6 +50,7 @@ def try_page(request: HttpRequest, row: models.Tool) -> HttpResponse:
     envelope = (
         _call(user.username, tool, form.cleaned_data) if form.is_valid() else _earlier(request)
     )
+    # The next call is another attempt, to be acknowledged anew.
     if form.is_bound:
         form.data["attempt"] = new_id()  # type: ignore[index]
         form.data.pop("real", None)  # type: ignore[attr-defined]
@@ -61,10 +62,17 @@ def try_page(request: HttpRequest, row: models.Tool) -> HttpResponse:
         row,
         form=form,
         tool=tool,
-        may_grant=may_all(user, "add", Policy),
         has_agents=agents.exists(),
         envelope=envelope and envelope.document(),
     )
+
+
+def _first_able(config: snapshot.Snapshot, agents: QuerySet[Agent], tool: Tool) -> str | None:
+    offered = set(agents.values_list("name", flat=True))
+    for name, agent in config.directory.agents.items():
+        if name in offered and config.rulebook.offers(Subject(agent.principals), tool):
+            return name
+    return None
 
 
 def _call(staff: str, tool: Tool, asked: dict[str, Any]) -> Envelope:
@@ -80,6 +88,5 @@ def _earlier(request: HttpRequest) -> Envelope | None:
     standing, user = results.find(request.GET.get("call", "")), staff_of(request)
     if standing is None or standing.call.staff != user.username:
         return None
-    return (
-        present(standing) if may(user, "change", Agent(pk=standing.call.caller.agent_ref)) else None
-    )
+    agent = Agent(pk=standing.call.caller.agent_ref)
+    return present(standing) if may(user, "change", agent) else None

@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 from django.contrib import admin, messages
 from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
@@ -15,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
 
 from executor import snapshot
-from executor.admin.pages import may_any
+from executor.admin.pages import may_any, may_resolve, require
 from executor.durable import approvals, resolving
 from executor.durable.approvals import MOST_REASON_CHARACTERS, NotYours, TooLate
 from executor.models import Approval, DurableCall, UnknownWrite
@@ -42,7 +41,8 @@ class _Queue(ModelAdmin):  # type: ignore[misc]
         raise NotImplementedError
 
     def facts(self, row: DurableCall, user: User) -> dict[str, Any]:
-        raise NotImplementedError
+        """What the page shows besides the call itself."""
+        return {}
 
     def get_queryset(self, request: Any) -> QuerySet[DurableCall]:
         calls: QuerySet[DurableCall] = self.model.objects.order_by("created_at")
@@ -61,8 +61,7 @@ class _Queue(ModelAdmin):  # type: ignore[misc]
         return shorten(dumps(row.call().arguments).decode(), 80)
 
     def change_view(self, request: Any, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        if not self.has_view_permission(request):
-            raise PermissionDenied
+        require(self.has_view_permission(request))
         if not object_id.isalnum():
             raise Http404
         if request.method == "POST" and request.POST.get("choice") in ("yes", "no"):
@@ -128,8 +127,7 @@ class UnknownWriteAdmin(_Queue):
     template = "staff/unknown_write.html"
 
     def has_module_permission(self, request: Any) -> bool:
-        user = request.user
-        return user.has_perm("executor.resolve_call") or may_any(user, "change", Tool)
+        return may_resolve(request)
 
     def waiting(self, user: User) -> QuerySet[DurableCall]:
         return resolving.unknown_for(user)
@@ -137,9 +135,6 @@ class UnknownWriteAdmin(_Queue):
     def decide(self, call_id: str, user: User, yes: bool, words: str) -> Any:
         resolving.resolve(call_id, user, happened=yes, note=words)
         return _("What happened is recorded.")
-
-    def facts(self, row: DurableCall, user: User) -> dict[str, Any]:
-        return {}
 
 
 def _exactly(arguments: Json) -> str:

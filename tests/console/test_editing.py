@@ -1,7 +1,5 @@
 """Adding, changing and deleting configuration in forms."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 from executor import switches
@@ -10,7 +8,7 @@ from registry.models import Credential, Tool
 from tests.support.backend import Answer
 from tests.support.ops import unique
 from tests.support.pages import row_of
-from tests.support.waiting import eventually
+from tests.support.waiting import at_once, eventually
 
 SECRET = "tr0ub4dor-and-3"
 
@@ -128,15 +126,15 @@ def test_adding_never_replaces_an_entry(admin):
 
 def test_of_several_who_save_at_once_only_one_succeeds(admin, ops):
     name = unique("user")
-    for page in (admin.add("users"), None):
-        page = page or admin.open("users", name)
-        with ThreadPoolExecutor(4) as pool:
-            groups = [unique() for _ in range(4)]
-            list(pool.map(lambda g, page=page: page.submit({"_name": name, "groups": g}), groups))
+
+    def save_four_times(page):
+        at_once(4, lambda _: page.submit({"_name": name, "groups": unique()}))
 
     def records():
         return [each for each in ops.gateway.records(kind="config") if each["name"] == name]
 
+    save_four_times(admin.add("users"))
+    save_four_times(admin.open("users", name))
     eventually(lambda: len(records()) > 1)
     assert [record["status"] for record in records()] == ["created", "changed"]
 
@@ -229,6 +227,19 @@ def test_what_is_in_use_cannot_be_deleted(admin, ops, backend):
     admin.post(row_url(row_of("tools", tool_id), "delete"), {})
     assert "was deleted" in admin.post(address, {}).text
     assert not Credential.objects.filter(name=name).exists()
+
+
+def test_a_tool_and_a_model_of_one_name_each_show_their_own_lost_calls(admin, ops, backend):
+    name = ops.tool(backend.transport())
+    ops.apply(models={name: {"base_url": backend.url}})
+    backend.on("/chat/completions", {"choices": [{"message": {"content": "Hi."}}]})
+    agent = ops.agent(name, f"model://{name}")
+    agent.call(name)
+    agent.post("/v1/chat/completions", {"model": name, "messages": [{"role": "user"}]})
+    eventually(lambda: len(ops.gateway.records(agent=agent.name, status="success")) == 2)
+
+    for section, lost in (("tools", name), ("models", f"model://{name}")):
+        assert f"1 {agent.name} {lost} Allowed Denied" in admin.open(section, name, "delete").text
 
 
 def test_a_connection_is_tested_as_the_form_has_it_and_nothing_is_saved(admin, backend):

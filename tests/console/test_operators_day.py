@@ -10,8 +10,6 @@ from tests.support.ops import unique
 from tests.support.pages import row_of
 from tests.support.waiting import eventually
 
-expect.set_options(timeout=30_000)
-
 
 @pytest.fixture
 def page(console):
@@ -26,6 +24,8 @@ def press(scope, name):
 
 def follow(page, name):
     page.get_by_role("link", name=name, exact=True).click()
+    # A page can show before its scripts have run.
+    page.wait_for_load_state()
 
 
 def save(page):
@@ -69,6 +69,7 @@ def test_from_an_empty_form_to_a_working_agent_and_back(page, gateway, backend):
     field(page, "Input schema").fill("properties: {number: {type: string}}")
     press(page, "Save")
     expect(page.locator("[data-field=transport] .f-error")).to_contain_text("needs 'order_no'")
+    page.wait_for_load_state()
     field(page, "Input schema").fill('{"properties": {"order_no": {"type": "string"}}}')
     field(page, "Examples").fill("- order_no: A1")
     save(page)
@@ -95,6 +96,8 @@ def test_from_an_empty_form_to_a_working_agent_and_back(page, gateway, backend):
     page.goto(row_url(row_of("agents", name)))
     follow(page, "Issue a key")
     press(page, "Issue the key")
+    page.locator("#key").wait_for()
+    page.wait_for_load_state()
     page.get_by_role("button", name="Copy").first.click()
     agent = Agent(gateway, name, page.evaluate("navigator.clipboard.readText()"))
     reply = agent.call(tool_id, {"order_no": "A1"})

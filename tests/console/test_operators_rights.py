@@ -6,7 +6,6 @@ import pytest
 
 from executor import breakers
 from executor.admin.pages import row_url
-from registry.versions import current_version
 from tests.support.ops import unique
 from tests.support.pages import row_of
 from tests.support.staff import team
@@ -76,7 +75,11 @@ def test_audit_only_needs_the_right_to_change_policies(staff, things):
 
 
 def test_an_auditor_reads_everything_and_changes_nothing(staff, things, backend):
-    auditor, version = staff("Auditor"), current_version()
+    def stored():
+        revisions = [row_of(section, name).revision for section, name in vars(things).items()]
+        return revisions, list(row_of("agents", things.agents).keys.values_list("revoked_at"))
+
+    auditor, before = staff("Auditor"), stored()
     tool, agent = row_of("tools", things.tools), row_of("agents", things.agents)
     for section, name in vars(things).items():
         page = auditor.open(section, name)
@@ -93,7 +96,7 @@ def test_an_auditor_reads_everything_and_changes_nothing(staff, things, backend)
     for address in (*buttons, row_url(tool, "switch"), "/admin/registry/connector/breakers/"):
         assert auditor.post(address, values).status == 403
     auditor.post(row_url(tool, "try"), {"agent": agent.name, "attempt": "1"})
-    assert (current_version(), backend.received) == (version, [])
+    assert (stored(), backend.received) == (before, [])
     assert breakers.breaker(f"tool/{tool.name}").state == "closed"
     assert (
         "Yes, it would run"

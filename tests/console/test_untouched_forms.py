@@ -9,13 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from executor.admin.forms.building import node_for
-from executor.admin.forms.entry import EntryForm
-from executor.admin.forms.groups import Group
-from executor.admin.forms.merging import merge
 from executor.admin.forms.nodes import Sheet, Slot
 from executor.config.documents import edits_in
-from executor.config.sections import SECTIONS
-from executor.workflows.specs import WorkflowSpec
+from executor.config.merging import merge
 from reach_core.jsontext import Document
 from tests.support.ops import unique
 from tests.support.pages import Page, row_of
@@ -51,22 +47,18 @@ def assert_survives(admin, section, name):
 
 
 @needs_sample
-@pytest.mark.parametrize(("section", "name"), [e for e in ENTRIES if e[0] != "workflows"])
+@pytest.mark.parametrize(("section", "name"), ENTRIES)
 def test_each_entry_of_the_sample_is_saved_unchanged(admin, sample, section, name):
     assert_survives(admin, section, name + SUFFIX)
 
 
 @needs_sample
-def test_a_workflows_spec_makes_a_form_too(admin, sample):
-    row = row_of("workflows", "release" + SUFFIX)
-    form = EntryForm(SECTIONS["workflows"], WorkflowSpec, Group, admin.user, row)
-    form.open()
-    posted = as_submitted("console/forms/fields.html", form.fields)
-    posted |= {"_memory": [form.sealed_memory], "steps.1.retries": ["3"]}
-    form.receive(MultiValueDict(posted))
-    expected = row.document()
+def test_editing_one_step_of_a_workflow_changes_nothing_else(admin, sample):
+    name = "release" + SUFFIX
+    expected = row_of("workflows", name).document()
     expected["steps"][1]["retries"] = 3
-    assert form.document == expected
+    admin.open("workflows", name).submit({"steps.1.retries": "3"})
+    assert row_of("workflows", name).document() == expected
 
 
 def test_values_that_a_browser_would_alter_survive_an_edit_of_another_field(admin, ops, backend):
@@ -144,9 +136,9 @@ def test_any_value_comes_back_from_its_input_as_it_was(typed):
 
 @given(JSON, JSON, JSON)
 def test_merging_keeps_both_sides_or_names_a_clash(opened, mine, theirs):
-    assert merge(opened, mine, opened) == (mine, {})
-    assert merge(opened, opened, theirs) == (theirs, {})
+    assert merge(opened, mine, opened) == (mine, [])
+    assert merge(opened, opened, theirs) == (theirs, [])
     apart = merge({"a": opened, "b": opened}, {"a": mine, "b": opened}, {"a": opened, "b": theirs})
-    assert apart == ({"a": mine, "b": theirs}, {})
-    both = merge([opened], [mine], [theirs])
-    assert bool(both.clashes) == (opened != mine != theirs != opened)
+    assert apart == ({"a": mine, "b": theirs}, [])
+    _, clashes = merge([opened], [mine], [theirs])
+    assert bool(clashes) == (opened != mine != theirs != opened)

@@ -6,11 +6,13 @@ import httpx
 
 from executor.admin.pages import row_url, url_of
 from executor.config.sections import SECTIONS
+from executor.models import Workflow
 from tests.support.browser import session_cookie
 
 
 def row_of(section, name):
-    return SECTIONS[section].model.objects.get(name=name)
+    model = Workflow if section == "workflows" else SECTIONS[section].model
+    return model.objects.get(name=name)
 
 
 class Staff:

@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 from executor.admin.forms.building import node_for
 from executor.admin.forms.groups import Group
 from executor.admin.forms.inputs import Text
-from executor.admin.forms.merging import merge
 from executor.admin.forms.nodes import Sheet, Slot, label_for
+from executor.config.merging import ABSENT, merge
 from executor.config.planning import MAPPED_NAME
 from executor.config.sections import Section
 from reach_core.configured import Configured
@@ -34,6 +34,7 @@ class Memory(msgspec.Struct):
     stamp: str
     # What the form's inputs began with, if that was something else.
     start: Document | None = None
+    # Secrets that were typed and are not saved yet.
     typed: dict[str, str] = {}
 
 
@@ -59,13 +60,12 @@ class EntryForm:
         self._bind(self._fresh_memory(start), QueryDict())
 
     def receive(self, posted: QueryDict) -> None:
-        memory = self._fresh_memory()
         with suppress(InvalidToken):
             sent = _read_memory(unseal(SEALED_FOR, posted.get("_memory", "")))
             if sent.scope == self.scope:
                 self._bind(sent, posted)
                 return
-        self._bind(memory, posted)
+        self._bind(self._fresh_memory(), posted)
         if self.row:
             self.warning = _("This form had expired. Nothing was saved: check it and save again.")
 
@@ -91,16 +91,17 @@ class EntryForm:
 
     def catch_up(self, stored: Configured) -> None:
         """Show this user's edits on top of what someone else has saved since."""
-        merged = merge(self.memory.opened, self.document, stored.document())
+        merged, clashes = merge(self.memory.opened, self.document, stored.document())
         self.row = stored
-        self._bind(self._fresh_memory(merged.value), QueryDict())
+        self._bind(self._fresh_memory(merged), QueryDict())
         self.warning = _(
             "Someone else changed this while you were editing. Nothing was saved. "
             "The form now has their changes and yours: check it and save again."
         )
-        for path, theirs in merged.clashes.items():
+        for clash in clashes:
+            theirs = None if clash.new is ABSENT else clash.new
             told = _("Someone else has just set this to %(value)s. Saving replaces that.")
-            self.fields.warn(path, told % {"value": quote(theirs, 2000)})
+            self.fields.warn(clash.path, told % {"value": quote(theirs, 2000)})
 
     def blame(self, problem: Problem) -> None:
         path = problem.path[2:]

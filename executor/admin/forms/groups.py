@@ -9,7 +9,7 @@ from executor.admin.forms.nodes import Node, Sheet, Slot, label_for
 from reach_core.jsontext import Document, Json
 from reach_core.specs import Spec
 
-# Folded away until they are set. So are mappings and groups, except for those that most need.
+# Folded away until they are set. So are mappings and groups, except for the USUAL ones.
 UNCOMMON = {
     *("visibility", "expected_latency_ms", "lock", "approval_seconds", "lane", "worker_queue"),
     *("safe_to_retry", "summary", "timeout_seconds", "max_retries", "max_concurrency", "timezone"),
@@ -19,8 +19,8 @@ UNCOMMON = {
     *("auth_variable", "ok_exit_codes", "max_entries", "operation_name", "refresh_seconds"),
     *("errors_change_nothing", "text_is_json"),
 }
-ITEM_NAMES = {"permissions": "rule", "steps": "step"}
 USUAL = {"input_schema", "examples", "arguments"}
+ITEM_NAMES = {"permissions": "rule", "steps": "step"}
 
 
 class Group(Node):

@@ -9,6 +9,7 @@ from reach_core import yamltext
 from reach_core.jsontext import Json, as_text, parse
 from reach_core.specs import KEPT
 
+# Keys whose text may run to several lines. Source is shown in a fixed-width font.
 PROSE = ("description", "summary")
 SOURCE = ("query", "body", "result", "when", "lock", "stdin", "descriptor_set", "ca", "certificate")
 # A blank input leaves its key out. These say that the key is there, and empty.
