@@ -36,7 +36,8 @@ class Configured(models.Model):
 
     def document(self) -> Document:
         """Safe to show: each secret reads as KEPT."""
-        document: Document = loads(self.spec)
+        # Given text that is not ASCII, the parser would leave a UTF-8 copy attached to it.
+        document: Document = loads(self.spec.encode())
         return document
 
     def secrets(self) -> dict[Path, str]:

@@ -12,11 +12,8 @@ import httpx
 
 from registry.auth import Proof, Strategy
 from registry.auth.tls import tls_context
-from registry.connectors.errors import (
-    BadArguments,
-    Misconfigured,
-)
-from registry.credentials import TlsSpec
+from registry.connectors.errors import BadArguments, Misconfigured
+from registry.credentials import HEADER_NAME, TlsSpec
 from registry.outbound.connections import Connection
 from registry.outbound.responses import Response
 
@@ -25,7 +22,6 @@ MOST_URL_CHARACTERS = 65536
 DEFAULT_HEADERS = {"user-agent": "agent-reach", "accept": "*/*", "accept-encoding": "gzip"}
 URL_PARTS = re.compile(r"([^/?#]*//[^/?#]*)([^#]*)")
 NOT_IN_A_HEADER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
-HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 FRAMING_HEADERS = ("host", "content-length", "transfer-encoding", "connection")
 
 
@@ -58,7 +54,10 @@ class HttpClient:
         body: bytes | None = None,
         is_write: bool | None = None,
     ) -> Iterator[Response]:
-        """The response, whatever its status. Read its body inside the block."""
+        """The response, whatever its status. Read its body inside the block.
+
+        `is_write` decides which redirects are followed. Left out, the method alone does.
+        """
         may_refresh = True
         for _ in range(MOST_REDIRECTS + 1):
             proof = self._auth.proof(deadline)
@@ -131,16 +130,22 @@ def _build(
     for name, value in (*headers.items(), *proof.headers.items()):
         if NOT_IN_A_HEADER.search(value):
             raise BadArguments(f"The {name} header cannot hold a line break or control character.")
-        if not HEADER_NAME.fullmatch(name) or name.lower() in FRAMING_HEADERS:
-            raise BadArguments(f"{name!r} cannot be sent as a header.")
-        if name.lower() == "cookie" and "cookie" in sent:
-            value = f"{sent['cookie']}; {value}"
-        sent[name.lower()] = value.strip()
+        key = _header_name(name)
+        if key == "cookie" and key in sent:
+            value = f"{sent[key]}; {value}"
+        sent[key] = value.strip()
     if body is not None or method in ("POST", "PUT", "PATCH"):
         sent["content-length"] = str(len(body or b""))
     path = quote(target, safe="%/?&=:@!$'()*+,;[]")
     lines = "".join([f"{name}: {value}\r\n" for name, value in sent.items()])
     return origin, f"{method} {path} HTTP/1.1\r\n{lines}\r\n".encode() + (body or b"")
+
+
+@lru_cache(maxsize=1024)
+def _header_name(name: str) -> str:
+    if not re.fullmatch(HEADER_NAME, name) or name.lower() in FRAMING_HEADERS:
+        raise BadArguments(f"{name!r} cannot be sent as a header.")
+    return name.lower()
 
 
 def _redirect(method: str, url: str, response: Response, is_write: bool | None) -> str | None:
@@ -150,7 +155,10 @@ def _redirect(method: str, url: str, response: Response, is_write: bool | None) 
     repeatable = (301, 302, 303, 307, 308) if only_reads else (307, 308)
     if response.status not in repeatable or "location" not in response.headers:
         return None
-    location = urljoin(url, response.headers["location"])
+    try:
+        location = urljoin(url, response.headers["location"])
+    except ValueError:
+        raise Misconfigured("The backend redirected to something that is not a URL.") from None
     if split_url(location)[0] != split_url(url)[0]:
         raise Misconfigured("The backend redirected to another origin, which is never followed.")
     return location

@@ -72,6 +72,7 @@ class Connection:
         self._readable = select.poll()
         self._readable.register(self._socket, select.POLLIN)
         self._deadline = self._idle_until = 0.0
+        # The backend answered before the whole request was sent, so the rest is in the way.
         self._is_spent = False
 
     @property

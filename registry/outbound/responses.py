@@ -13,6 +13,7 @@ from registry.connectors.errors import ConnectorError, Failed, Rejected, Throttl
 
 INFLATED_BYTES = 2**18
 ERROR_BYTES = 2**16
+CHARSET = re.compile(r'charset="?([\w-]+)', re.I)
 
 
 @dataclass(slots=True)
@@ -44,18 +45,21 @@ class Response:
         return b"".join(self.chunks())
 
     def decode(self, content: bytes) -> str:
-        declared = re.search(r'charset="?([\w-]+)', self.headers.get("content-type", ""), re.I)
+        declared = CHARSET.search(self.headers.get("content-type", ""))
         try:
             text = content.decode(declared[1] if declared else "utf-8", "replace")
-        except LookupError:
+        except (LookupError, UnicodeError):
             raise Unreadable("The backend's reply names an unknown character set.") from None
         return text.removeprefix("\ufeff")
 
     def events(self) -> Iterator[tuple[str, str]]:
         """The name and data of each server-sent event."""
-        name, data, unfinished = "", [], b""
+        name, data, unfinished = "", [], bytearray()
         for chunk in self.chunks():
-            *lines, unfinished = (unfinished + chunk).split(b"\n")
+            unfinished += chunk
+            if b"\n" not in chunk:
+                continue
+            *lines, unfinished = unfinished.split(b"\n")
             for line in lines:
                 text = line.decode("utf-8-sig", "replace").removesuffix("\r")
                 key, _, value = text.partition(":")

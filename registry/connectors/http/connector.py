@@ -7,13 +7,13 @@ from registry.connectors.errors import Lost, Misconfigured, Unreadable
 from registry.connectors.http import jobs, requests
 from registry.connectors.http.replies import read_reply
 from registry.connectors.http.settings import (
-    FRAMING_HEADERS,
     HttpConnection,
     HttpOperation,
     join_url,
 )
 from registry.credentials import HEADER_NAME
 from registry.outbound import HttpClient
+from registry.outbound.client import FRAMING_HEADERS
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 

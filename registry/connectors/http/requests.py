@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from reach_core.jsontext import Document
 from registry.connectors.base import Request
@@ -17,9 +17,10 @@ from registry.connectors.http.settings import (
     HttpOperation,
 )
 
+PATH_SEPARATOR = re.compile(r"%2F|%5C|%3B|[/;]")
 
-@dataclass(frozen=True, slots=True)
-class HttpRequest:
+
+class HttpRequest(NamedTuple):
     url: str
     headers: dict[str, str]
     body: bytes | None
@@ -103,6 +104,6 @@ def _encoded(name: str, values: Document, encodings: Mapping[str, Encoding]) -> 
 def _segment(name: str, values: Document, encodings: Mapping[str, Encoding]) -> str:
     encoded = _encoded(name, values, encodings)
     # Some servers decode a path before they resolve it, so encoding the dots is not enough.
-    if encoded in ("", ".") or ".." in re.split(r"%2F|%5C|%3B|[/;]", encoded):
+    if encoded in ("", ".") or ".." in PATH_SEPARATOR.split(encoded):
         raise BadArguments(f"{name} is part of a path, so it cannot be empty, '.' or hold '..'.")
     return encoded

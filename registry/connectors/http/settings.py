@@ -9,10 +9,10 @@ from reach_core.specs import Cel, Line, Spec, lower_case, matching, scalar_as_te
 from registry.addresses import HttpUrl
 from registry.connectors.base import Connection, Operation
 from registry.credentials import HeaderName
+from registry.outbound.client import FRAMING_HEADERS
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 MEDIA_TYPE = re.compile(r"[A-Za-z0-9_.+-]+/[A-Za-z0-9_.+-]+( *;[ -~]*)?")
-FRAMING_HEADERS = ("host", "content-length", "transfer-encoding", "connection")
 METHODS_WITH_BODY = ("POST", "PUT", "PATCH")
 SECRET_HEADER = re.compile(r"(proxy-)?authorization|.*(api-?key|-token|-secret)", re.I)
 

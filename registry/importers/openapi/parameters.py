@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import get_args
 
 from reach_core.jsontext import Document, Json
-from registry.connectors.http.settings import FRAMING_HEADERS, MEDIA_TYPE, PLACEHOLDER, Style
+from registry.connectors.http.settings import MEDIA_TYPE, PLACEHOLDER, Style
 from registry.connectors.http.styles import is_json
 from registry.credentials import CredentialSpec
 from registry.importers.openapi.description import Unsupported, mapping
+from registry.outbound.client import FRAMING_HEADERS
 from registry.schemas.adopting import Adopter
 from registry.schemas.dialects import MOST_TEXT_CHARACTERS, is_set, plain_text, types_of
 

@@ -30,6 +30,13 @@ def test_any_kind_of_reply_is_a_success(tool, backend, answer, data):
     assert (reply.outcome, reply["data"]) == ((200, "success"), data)
 
 
+@pytest.mark.parametrize("charset", ["klingon", "idna", "undefined", "hex"])
+def test_an_unknown_character_set_is_named_as_the_cause(tool, backend, charset):
+    reply = tool(backend.transport("/", typed(b"text", f"text/plain; charset={charset}")))()
+
+    assert "unknown character set" in reply["error"]["message"]
+
+
 def test_the_backends_reason_is_shown_bounded_unless_a_filter_applies(ops, tool, backend):
     reason = {"problems": [{"field": "qty", "why": "at most 50"}]}
     call = tool(

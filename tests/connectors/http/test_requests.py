@@ -98,11 +98,13 @@ def test_a_redirect_is_followed_only_within_the_origin(tool, backend, server):
     backend.on("/near", Answer(status=302, headers={"Location": "/here"}))
     backend.on("/far", Answer(status=307, headers={"Location": f"{other.url}/there"}))
     backend.on("/loop", Answer(status=302, headers={"Location": "/loop"}))
+    backend.on("/broken", Answer(status=302, headers={"Location": "http://["}))
     call = tool(backend.transport("/{where}", auth=auth))
 
     assert call({"where": "near"})["data"] == {"ok": True}
     assert "another origin" in call({"where": "far"})["error"]["message"]
     assert "more than 5 times" in call({"where": "loop"})["error"]["message"]
+    assert "not a URL" in call({"where": "broken"})["error"]["message"]
     assert not other.received
 
 
