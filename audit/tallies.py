@@ -82,6 +82,5 @@ def latency_of(entry: Entry) -> int | None:
     details = entry.details
     if entry.status != "success" and not details.get("attempts"):
         return None
-    if details.get("decision") == "approval":
-        return max(entry.duration_ms - round(details.get("timings", {}).get("queue_ms", 0)), 0)
-    return entry.duration_ms
+    approval_ms: float = details.get("timings", {}).get("approval_ms", 0)
+    return max(entry.duration_ms - round(approval_ms), 0)

@@ -75,6 +75,8 @@ class Call(msgspec.Struct, kw_only=True, omit_defaults=True):
     backend: str = ""
     queue: str = ""
     deadline: float = 0
+    # For a call that waits for a person: when it expires, and then when it was approved.
+    held_until: float = 0
     arguments: Json = None
     injected: tuple[str, ...] = ()
     # Equal for calls that ask the same of the same tool.
@@ -97,6 +99,10 @@ class Call(msgspec.Struct, kw_only=True, omit_defaults=True):
     @property
     def is_read(self) -> bool:
         return self.action == "read"
+
+    def queued_at(self, ended_at: float) -> float:
+        """When it no longer waited for a person."""
+        return min(self.held_until, ended_at) or self.received_at
 
 
 class Outcome(msgspec.Struct, kw_only=True, omit_defaults=True):

@@ -86,16 +86,19 @@ def _ending(call: Call, outcome: Outcome) -> Document:
     started_at = attempts[0].at if attempts else outcome.finished_at
     # A long job is in the backend for as long as it goes on.
     job_ms = (outcome.finished_at - started_at) * 1000 if call.goes_on_by else 0
+    queued_at = call.queued_at(outcome.finished_at)
     details = {
         "result": for_log(outcome.data).value,
         "result_bytes": 0 if outcome.data is None else len(dumps(outcome.data)),
         "removed_fields": _names_for_log(tuple(outcome.removed)),
         "attempts": attempts,
         "timings": {
-            "queue_ms": round(max(started_at - call.received_at, 0) * 1000, 1),
+            "queue_ms": round(max(started_at - queued_at, 0) * 1000, 1),
             "backend_ms": round(job_ms or sum(attempt.ms for attempt in attempts), 1),
         },
     }
+    if call.held_until:
+        details["timings"]["approval_ms"] = round((queued_at - call.received_at) * 1000, 1)
     if outcome.withheld:
         details["withheld"] = outcome.withheld
     if error := outcome.error:

@@ -41,5 +41,5 @@ def _usage() -> str:
         for name, owner in commands
         if owner == app
     ]
-    others = "Django's own commands work too, such as createsuperuser.\n"
+    others = "Django's own commands work too, such as shell.\n"
     return f"Usage: reach COMMAND [--help]\n\n{''.join(lines)}\n{others}"

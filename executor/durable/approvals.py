@@ -120,7 +120,8 @@ def approve(call_id: str, user: User, reason: str = "") -> None:
         row, call = _take(call_id, user, "approved", reason)
         if refusal := obstacle(call, user):
             raise refusal
-        call.deadline = time.time() + config.tools[call.tool_id].timeout_seconds
+        call.held_until = time.time()
+        call.deadline = call.held_until + config.tools[call.tool_id].timeout_seconds
         DurableCall.objects.filter(pk=row.pk).update(
             state=State.QUEUED,
             call_json=dumps(call),

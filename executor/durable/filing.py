@@ -64,7 +64,7 @@ def file(config: Snapshot, call: Call, tool: Tool, after: str, needs_approval: b
 def _row(config: Snapshot, call: Call, tool: Tool, after: str, needs_approval: bool) -> DurableCall:
     caller, approval_key = call.caller, None
     if needs_approval:
-        call.deadline = call.received_at + tool.spec.approval_seconds
+        call.deadline = call.held_until = call.received_at + tool.spec.approval_seconds
         # A call with another key is another call, unless the keys are the chat loop's own.
         about = (caller.agent_ref, caller.user, call.tool_version, call.fingerprint)
         approval_key = digest(*about, "" if call.source == "chat" else call.key)

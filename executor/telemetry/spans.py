@@ -145,11 +145,11 @@ def _whole(call: Call, until: float, status: str, usage: object) -> Part:
 
 
 def _parts(call: Call, outcome: Outcome) -> list[Part]:
-    attempts = outcome.attempts or call.attempts
+    attempts, queued_at = outcome.attempts or call.attempts, call.queued_at(outcome.finished_at)
+    parts = [Part("approval", call.received_at, queued_at)] if call.held_until else []
     if not attempts:
-        return []
-    wait = "approval" if call.decision and call.decision.approval else "queue"
-    parts = [Part(wait, call.received_at, attempts[0].at)]
+        return parts
+    parts.append(Part("queue", queued_at, attempts[0].at))
     for number, attempt in enumerate(attempts, 1):
         end, about = attempt.at + attempt.ms / 1000, {"reach.attempt": number}
         parts.append(Part("attempt", attempt.at, end, SpanKind.CLIENT, attempt.error, about))

@@ -107,6 +107,9 @@ class Move:
             source="workflow",
             step=name,
             idempotency_key=digest(self.call.id, name, step.generation),
+            # The caller's traceparent says whether to sample. It must not choose another trace.
+            headers={"traceparent": self.call.traceparent},
+            trace_id=self.call.trace_id if self.call.traceparent else "",
             default_trace_id=self.call.trace_id,
             parent_id=self.call.id,
             wakes=self.call.id,

@@ -90,7 +90,7 @@ def test_a_name_too_long_for_an_index_does_not_stop_the_journal(gateway):
 
 
 def test_a_wait_for_approval_is_not_latency(gateway):
-    details = {"decision": "approval", "timings": {"queue_ms": 600_000}}
+    details = {"timings": {"approval_ms": 600_000}}
     entry = call_entry(agent=unique("agent"), duration_ms=600_040, details=details)
     write([entry])
     assert 30 < rollups.agent_stats(entry.agent).median_ms <= 50

@@ -22,6 +22,18 @@ APPROVERS = """
     INSERT INTO auth_user_groups (user_id, group_id)
     SELECT made.id, auth_group.id FROM made, auth_group WHERE auth_group.name = 'Approver'"""
 
+# Gives the agent one call nine days ago and many denials now, and looks without waiting for beat.
+BE_UNUSUAL = """
+import time
+from audit import tallies
+from audit.entries import Entry
+from executor.baselines.watching import watch
+
+now = time.time()
+calls = [("success", now - 9 * 86400), *[("denied", now)] * 30]
+tallies.add(Entry(kind="call", agent="odd", status=status, at=at) for status, at in calls)
+watch()"""
+
 
 class Mailbox(socketserver.StreamRequestHandler):
     """Enough SMTP for one message. The server is busy the first time."""
@@ -89,6 +101,14 @@ def test_people_are_told_and_an_approval_waits_across_a_restart(own_gateway, bac
     eventually(lambda: len(hooks()) == len(smtp.mail) == 3)
     assert hooks()[2][1]["type"] == "agent.suspended"
     assert smtp.mail[2]["Subject"].startswith("[Agent-Reach] bot is suspended")
+
+    gateway.run("shell", "--no-imports", "-c", BE_UNUSUAL)
+    # If beat was looking just then, the alert comes with its next look.
+    eventually(lambda: len(hooks()) == len(smtp.mail) == 4, 90)
+    told = hooks()[3][1]
+    assert (told["type"], told["data"]["agent"]) == ("agent.unusual", "odd")
+    assert told["data"]["url"].endswith("/admin/audit/record/?agent=odd")
+    assert "odd was denied 30 times" in smtp.mail[3]["Subject"]
 
 
 def test_a_webhook_without_a_secret_stops_start_up(gateway):

@@ -85,7 +85,7 @@ def test_too_many_calls_in_a_window_suspend(ops, backend):
     assert [agent.call(tool, {"n": n}).outcome for n in range(4)] == [SUCCESS] * 3 + [SUSPENDED]
 
 
-def test_a_runaways_calls_can_go_to_approval_instead(ops, operator, approver, backend):
+def test_a_runaways_calls_can_go_to_approval_instead(gateway, ops, operator, approver, backend):
     tool = ops.tool(backend.transport())
     agent = ops.agent(tool, runaway={"max_calls": "1/h", "then": "approval"})
 
@@ -94,6 +94,7 @@ def test_a_runaways_calls_can_go_to_approval_instead(ops, operator, approver, ba
 
     assert (first.outcome, second.outcome) == (SUCCESS, (202, "awaiting_approval"))
     assert agent.follow(second).outcome == SUCCESS
+    assert gateway.record(second)["timings"]["approval_ms"] > 0
     operator.post(f"agents/{agent.name}/resume")
     assert agent.call(tool).outcome == SUCCESS
 

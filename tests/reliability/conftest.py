@@ -5,7 +5,7 @@ from tests.support.gateway import Gateway
 
 @pytest.fixture(scope="package")
 def _breakable(tmp_path_factory):
-    gateway = Gateway(tmp_path_factory.mktemp("breakable") / "home")
+    gateway = Gateway(tmp_path_factory.mktemp("breakable") / "home", REACH_METRICS_TOKEN="m" * 16)
     try:
         yield gateway.start()
     finally:

@@ -68,6 +68,11 @@ def extra_web(gateway, agent, **environment):
         process.communicate()
 
 
+def metrics(gateway):
+    token = gateway.environment["REACH_METRICS_TOKEN"]
+    return gateway.http.get("/metrics", headers={"Authorization": f"Bearer {token}"}).text
+
+
 def test_with_redis_down_calls_get_503_and_are_recorded(breakable, backend, setting):
     agent, read, write = setting()
 
@@ -75,6 +80,7 @@ def test_with_redis_down_calls_get_503_and_are_recorded(breakable, backend, sett
         refused = [agent.call(read), agent.call(write, idempotency_key="k")]
         assert breakable.http.get("/healthz").json() == {"status": "ok"}
         assert breakable.http.get("/readyz").json()["redis"] is False
+        assert 'reach_store_up{store="redis"} 0' in metrics(breakable)
 
     assert [reply.outcome for reply in refused] == [(503, "unavailable")] * 2
     assert refused[0].response.headers["Retry-After"]
@@ -93,7 +99,10 @@ def test_with_postgres_down_reads_go_on_until_the_journal_is_full(breakable, bac
         reads = [agent.call(read) for _ in range(5)]
         assert agent.call(write).outcome == (503, "unavailable")
         assert "journal is full" in with_small_journal.call(read)["error"]["message"]
+        reported = metrics(breakable)
 
+    assert 'reach_store_up{store="postgres"} 0' in reported
+    assert float(reported.partition("\nreach_audit_backlog ")[2].split()[0]) >= 5
     assert {reply.outcome for reply in reads} == {(200, "success")}
     assert {breakable.record(reply)["status"] for reply in reads} == {"success"}
     assert agent.call(write).outcome == (200, "success")

@@ -7,6 +7,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from tests.support.backend import Answer, Backend
 from tests.support.gateway import Gateway
+from tests.support.staff import Manager
 from tests.support.waiting import eventually
 
 METRICS_TOKEN = "metrics-token-for-the-tests"
@@ -91,19 +92,21 @@ class Watched(Gateway):
 
         tools = [tool("read"), tool("inline", "inline"), tool("write", method="POST")]
         steps = [{"id": "first", "tool": "read"}, {"id": "second", "tool": "write"}]
-        rules = [{"resource": name, "action": "*"} for name in ("read", "inline", "write", "flow")]
-        rules.append({"resource": "model://*", "action": "execute"})
+        tools += [tool("held"), {"tool_id": "ask", "transport": {"type": "agent", "agent": "aide"}}]
+        rules = [{"resource": "*", "action": "*"}, {"resource": "held", "approval": True}]
+        aide = {"name": "aide", "endpoint": {"protocol": "openai", "url": f"{self.backend.url}/a"}}
         model = {"base_url": f"{self.backend.url}/v1"}
         self.apply(
             {
                 "tools": tools,
                 "workflows": [{"tool_id": "flow", "steps": steps}],
                 "models": {"talker": model, "hasty": model | {"timeout_seconds": 2}},
-                "agents": [{"name": "watched"}],
-                "policies": [{"name": "p", "principals": ["agent:watched"], "permissions": rules}],
+                "agents": [{"name": "watched"}, aide],
+                "policies": [{"name": "p", "principals": "*", "permissions": rules}],
             }
         )
         self.caller = self.agent("watched")
+        self.admin = Manager(self, self.run("token", "admin").stdout.strip())
 
     def lines(self, **wanted):
         logs = (self.home / "logs" / f"{name}.log" for name in ("web", "worker", "beat"))

@@ -1,4 +1,3 @@
-import json
 import time
 
 import numpy as np
@@ -15,7 +14,6 @@ from benchmarks.baselines import measure
 from executor.baselines.detecting import DAY, HOUR, Activity, Memory, is_weekend, review
 from executor.baselines.learning import learn
 from executor.baselines.watching import watch
-from executor.models import Notice
 from registry.models import Tool
 from tests.support.browser import staff_member
 from tests.support.waiting import at_once, eventually
@@ -146,20 +144,3 @@ def test_a_first_use_of_a_tool_is_reported_once_and_not_for_a_new_agent(gateway,
 
     assert alert["message"] == f"In the last hour, {old.name} used {tool} for the first time."
     assert look(gateway, new) == []
-
-
-def test_an_alert_is_sent_as_a_notice(gateway, agent_since, settings):
-    settings.REACH_NOTICE_WEBHOOK_URL = "http://127.0.0.1:1/never-sent"
-    agent, about, _ = agent_since(8)
-    # Rolled back, so that the gateway's own beat neither finds the surge nor sends the notice.
-    with transaction.atomic(), connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtext('reach baselines'))")
-        tallies.add(Entry(status="denied", **about) for _ in range(30))
-        watch()
-        sent = [json.loads(bytes(notice.message_json)) for notice in Notice.objects.all()]
-        transaction.set_rollback(True)
-
-    [notice] = [each for each in sent if each["data"].get("agent") == agent.name]
-    assert notice["type"] == "agent.unusual"
-    assert "was denied 30 times" in notice["text"]
-    assert notice["data"]["url"].endswith(f"/admin/audit/record/?agent={agent.name}")

@@ -1,10 +1,13 @@
 import secrets
+import time
 
 import pytest
 
 from tests.chat.scripted import Calls, says
+from tests.connectors.upstream.agents import completion
 from tests.signals.conftest import BACKEND_TOKEN
 from tests.support.backend import Answer
+from tests.support.gateway import Agent
 from tests.support.waiting import eventually
 
 CALLERS_SPAN = "00f067aa0ba902b7"
@@ -58,9 +61,11 @@ def test_a_refusal_is_a_failed_span_that_no_made_up_name_names(watched):
     assert span.attributes["error.type"] == "unknown_tool"
 
 
-def test_a_trace_that_the_caller_does_not_sample_is_not_exported(watched):
+@pytest.mark.parametrize("tool", ["read", "flow"])
+def test_a_trace_that_the_caller_does_not_sample_is_not_exported(watched, tool):
     unsampled, headers = traced("00")
-    assert watched.caller.call("read", None, headers)["status"] == "success"
+    assert watched.caller.call(tool, None, headers)["status"] == "success"
+    assert watched.backend.received[-1].headers["traceparent"].endswith("-00")
     watched.collector.trace(watched.caller.call("read")["trace_id"], 4)
     assert unsampled not in {span.trace for span in watched.collector.spans()}
 
@@ -78,6 +83,35 @@ def test_a_workflows_steps_are_beneath_it(watched):
     steps = [spans["execute_tool read"], spans["execute_tool write"]]
     assert [step.attributes["reach.step"] for step in steps] == ["first", "second"]
     assert {step.parent for step in steps} == {spans["execute_tool flow"].id}
+
+
+def test_a_called_agents_calls_are_beneath_the_call_that_delegated(watched):
+    def think(request):
+        Agent(watched, "aide", request.headers["Reach-Delegation"]).call("read")
+        return completion("Done.")
+
+    watched.backend.on("/a/chat/completions", think)
+
+    reply = watched.caller.call("ask", {"message": "Go."})
+
+    spans = named(watched.collector.trace(reply["trace_id"], 8))
+    outer, inner = spans["execute_tool ask"], spans["execute_tool read"]
+    assert (inner.parent, inner.attributes["agent_id"]) == (outer.id, "aide")
+    assert (outer.failed, outer.attributes["agent_id"]) == (False, "watched")
+
+
+@pytest.mark.parametrize(("verdict", "then"), [("approve", ["queue", "attempt"]), ("reject", [])])
+def test_a_wait_for_approval_is_a_span_until_the_decision(watched, verdict, then):
+    reply = watched.caller.call("held")
+    before = time.time_ns()
+    watched.admin.post(f"approvals/{reply['call_id']}/{verdict}")
+    after = time.time_ns()
+
+    spans = watched.collector.trace(reply["trace_id"], 3 + len(then))
+
+    parts = [span for span in spans if span.parent and span.name != "accept"]
+    assert [part.name for part in parts] == ["approval", *then]
+    assert before < parts[0].end < after
 
 
 def test_model_rounds_and_their_calls_share_the_trace(watched):
