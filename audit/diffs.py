@@ -4,9 +4,7 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import NamedTuple
 
-import msgspec
-
-from reach_core.jsontext import Json, dumps
+from reach_core.jsontext import Json, indented
 
 
 class Line(NamedTuple):
@@ -28,4 +26,4 @@ def side_by_side(before: Json, after: Json) -> list[Line]:
 
 
 def _lines(value: Json) -> list[str]:
-    return [] if value is None else msgspec.json.format(dumps(value)).decode().split("\n")
+    return [] if value is None else indented(value).split("\n")

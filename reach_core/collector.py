@@ -7,6 +7,6 @@ OBJECTS_BETWEEN_LOOKS = 10_000
 
 
 def settle_in() -> None:
-    """Call it once a server's imports are done. They stay for good, so need no looking at."""
+    """Call it once a program's imports are done. They stay for good, so need no looking at."""
     gc.freeze()
     gc.set_threshold(OBJECTS_BETWEEN_LOOKS, 2, 10)

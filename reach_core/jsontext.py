@@ -69,6 +69,11 @@ def as_text(value: Json) -> str:
     return value if isinstance(value, str) else dumps(value).decode()
 
 
+def indented(value: Json) -> str:
+    """JSON for a person to read."""
+    return msgspec.json.format(dumps(value)).decode()
+
+
 def digest(*values: Json) -> str:
     """Equal for equal values, whatever the order of their keys."""
     return hashlib.sha256(dumps(values, sort_keys=True)).hexdigest()[:32]

@@ -7,6 +7,7 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
+from reach_core import collector
 from reach_site.launcher.home import Home
 
 OWN_APPS = ("reach_site", "executor", "policies", "registry", "audit")
@@ -29,6 +30,7 @@ def main() -> None:
     if command in ("help", "-h", "--help") and not arguments:
         sys.stdout.write(_usage())
         return
+    collector.settle_in()
     name = command if command.startswith("-") else command.replace("-", "_")
     execute_from_command_line(["reach", name, *arguments])
 

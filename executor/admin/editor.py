@@ -3,13 +3,12 @@
 import re
 from contextlib import suppress
 
-import msgspec
 from django.http import HttpRequest, JsonResponse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from reach_core import yamltext
-from reach_core.jsontext import Json, dumps, loads
+from reach_core.jsontext import Json, dumps, indented, loads
 from reach_core.specs import Invalid, Path, Problem
 from registry.schemas.strict import check_input_schema, check_schema
 
@@ -28,7 +27,7 @@ def check(request: HttpRequest) -> JsonResponse:
     problems = _problems(request.POST.get("kind", ""), document)
     answer: dict[str, Json] = {"problems": _with_lines(text, problems) if problems else []}
     if request.POST.get("as") == "json":
-        answer["text"] = msgspec.json.format(dumps(document)).decode()
+        answer["text"] = indented(document)
     elif request.POST.get("as") == "yaml":
         answer["text"] = yamltext.write(loads(dumps(document)))
     return JsonResponse(answer)

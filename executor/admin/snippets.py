@@ -3,14 +3,13 @@
 import shlex
 from typing import NamedTuple
 
-import msgspec
 from django.utils.translation import gettext as _
 
 from executor.snapshot import Snapshot
 from policies.callers import Caller
 from policies.models import Agent
 from policies.rulebook import Subject
-from reach_core.jsontext import Document, as_text, dumps
+from reach_core.jsontext import Document, as_text, indented
 from reach_core.specs import Invalid
 from registry.tools import Tool
 
@@ -30,7 +29,7 @@ def snippets(config: Snapshot, agent: Agent, key: str, address: str) -> list[Sni
         "url": f"{address}/mcp",
         "headers": {"Authorization": f"Bearer {key}"},
     }
-    for_mcp = msgspec.json.format(dumps({"mcpServers": {"agent-reach": server}})).decode()
+    for_mcp = indented({"mcpServers": {"agent-reach": server}})
     return [
         _curl(config, agent, subject, key, address),
         _openai(config, subject, key, address),

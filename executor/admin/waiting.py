@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-import msgspec
 from django.contrib import admin, messages
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
@@ -18,7 +17,7 @@ from executor.admin.pages import may_any, may_resolve, require
 from executor.durable import approvals, resolving
 from executor.durable.approvals import MOST_REASON_CHARACTERS, NotYours, TooLate
 from executor.models import Approval, DurableCall, UnknownWrite
-from reach_core.jsontext import Json, dumps
+from reach_core.jsontext import Json, dumps, indented
 from reach_core.words import shorten
 from registry.models import Tool
 
@@ -139,7 +138,7 @@ class UnknownWriteAdmin(_Queue):
 
 def _exactly(arguments: Json) -> str:
     """Characters that are invisible, or reorder their neighbours, are spelled as escapes."""
-    text = msgspec.json.format(dumps(arguments)).decode()
+    text = indented(arguments)
     return "".join(
         each if each.isprintable() or each == "\n" else json.dumps(each)[1:-1] for each in text
     )

@@ -1,6 +1,7 @@
 """Form fields that give a person or a team rights on single tools, credentials and so on."""
 
 from dataclasses import dataclass
+from html import escape
 from typing import Any
 
 from django import forms
@@ -8,7 +9,7 @@ from django.contrib.auth.models import Group, User
 from django.db.models import BigIntegerField, QuerySet
 from django.db.models.functions import Cast
 from django.forms.utils import flatatt
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 from guardian.models import GroupObjectPermission, UserObjectPermission
@@ -69,10 +70,11 @@ class _RowPicker(UnfoldAdminSelect2MultipleWidget):  # type: ignore[misc]
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         chosen = set(self.format_value(value))
         rows = self.choices.queryset.values_list("pk", "name")
-        options = format_html_join(
-            "",
-            '<option value="{}"{}>{}</option>',
-            ((pk, " selected" * (str(pk) in chosen), label) for pk, label in rows),
+        options = SafeString(
+            "".join(
+                f'<option value="{pk}"{" selected" * (str(pk) in chosen)}>{escape(label)}</option>'
+                for pk, label in rows
+            )
         )
         own = flatatt(self.build_attrs(self.attrs, attrs))
         return format_html('<select name="{}"{} multiple>{}</select>', name, own, options)

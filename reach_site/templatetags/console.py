@@ -1,11 +1,10 @@
 """`{% load console %}`: how every page shows statuses, durations, shares and JSON."""
 
-import msgspec
 from django import template
 from django.utils.html import format_html
 
 from audit import wording
-from reach_core.jsontext import Json, dumps
+from reach_core.jsontext import Json, indented
 from reach_site.console.empty_lists import PURPOSES
 
 register = template.Library()
@@ -36,7 +35,7 @@ def percent(share: float | None) -> str:
 
 @register.filter
 def json_block(value: Json) -> str:
-    return format_html('<pre class="c-code">{}</pre>', msgspec.json.format(dumps(value)).decode())
+    return format_html('<pre class="c-code">{}</pre>', indented(value))
 
 
 @register.filter

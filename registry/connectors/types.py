@@ -12,6 +12,8 @@ from registry.connectors.base import Connector
 
 ENTRY_POINT_GROUP = "agent_reach.connectors"
 
+_load = cache(EntryPoint.load)
+
 
 @cache
 def connector_types() -> dict[str, EntryPoint]:
@@ -30,7 +32,7 @@ def connector_class(type_name: object) -> type[Connector[Any, Any]]:
         )
         raise Invalid.at(("type",), f"{fault} The types are {', '.join(sorted(known))}.")
     try:
-        found: type[Connector[Any, Any]] = known[name].load()
+        found: type[Connector[Any, Any]] = _load(known[name])
     except ImportError as error:
         raise Invalid.at(("type",), f"The {name} connector cannot be loaded: {error}.") from None
     return found

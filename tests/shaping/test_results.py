@@ -124,6 +124,16 @@ def test_a_sessions_budget_tightens_trimming_and_then_stops_calls(gateway, ops, 
     assert agent.session(token_budget=5000).follow(replies[0])["truncated"]["shown"] == 50
 
 
+def test_the_result_of_a_failed_call_is_its_plain_envelope(ops, backend):
+    tool = ops.tool(backend.transport("/", Answer(status=422)))
+    agent = ops.agent(tool)
+    failed = agent.call(tool)
+
+    page = agent.get(f"/api/v1/calls/{failed['call_id']}/result")
+
+    assert (page.outcome, page.keys()) == ((424, "backend_rejected"), failed.keys())
+
+
 def test_pages_and_batches_count_against_the_budget(ops, orders):
     agent = ops.agent(orders)
     reader, batcher = agent.session(token_budget=2000), agent.session(token_budget=2000)

@@ -8,7 +8,7 @@ from pydantic import Field
 from rest_framework.request import Request
 
 from executor import pages
-from executor.api.base import AgentView, json_response, read
+from executor.api.base import AgentView, answer, json_response, read
 from executor.api.description import ANY_ERROR, operation
 from executor.api.rest.shapes import EnvelopeReply, Query
 from executor.calls import Shape
@@ -45,6 +45,8 @@ class ResultView(AgentView):
         fields = tuple(filter(None, map(str.strip, query.fields.split(",")))) or None
         window = Window(query.path, query.offset, query.limit)
         page = pages.read_page(self.caller, call_id, window, Shape(fields, query.max_tokens))
+        if page.error:
+            return answer(page)
         following = None
         if offset := (page.truncated or {}).get("next_offset"):
             following = urlencode(query.document() | {"offset": offset})

@@ -1,6 +1,5 @@
 from typing import Any
 
-import msgspec
 from django.core.management.base import CommandError, CommandParser
 
 from executor import pipeline
@@ -8,7 +7,7 @@ from executor.calls import Ask
 from policies.callers import Caller
 from policies.models import Agent
 from reach_core.commands import ReachCommand, named
-from reach_core.jsontext import dumps
+from reach_core.jsontext import indented
 
 
 class Command(ReachCommand):
@@ -33,6 +32,6 @@ class Command(ReachCommand):
         envelope = pipeline.call(
             Caller(agent.name, agent.pk, options["user"]), ask, options["wait"]
         )
-        self.stdout.write(msgspec.json.format(dumps(envelope.document())).decode())
+        self.stdout.write(indented(envelope.document()))
         if envelope.error:
             raise CommandError(envelope.error.message)
