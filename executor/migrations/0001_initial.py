@@ -1,6 +1,8 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+import executor.models.fields
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -20,7 +22,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("number", models.IntegerField()),
-                ("outcome_json", models.BinaryField()),
+                ("outcome_json", executor.models.fields.JsonBytesField()),
             ],
             options={
                 "default_permissions": (),
@@ -49,8 +51,8 @@ class Migration(migrations.Migration):
                         verbose_name="state",
                     ),
                 ),
-                ("call_json", models.BinaryField()),
-                ("outcome_json", models.BinaryField(null=True)),
+                ("call_json", executor.models.fields.JsonBytesField()),
+                ("outcome_json", executor.models.fields.JsonBytesField(null=True)),
                 ("status", models.CharField(blank=True, max_length=20, verbose_name="status")),
                 ("agent", models.TextField(verbose_name="agent")),
                 ("user", models.TextField(blank=True, verbose_name="user")),
@@ -109,7 +111,7 @@ class Migration(migrations.Migration):
             name="ShelvedResult",
             fields=[
                 ("id", models.UUIDField(primary_key=True, serialize=False)),
-                ("standing_json", models.BinaryField()),
+                ("standing_json", executor.models.fields.JsonBytesField()),
                 ("shelved_at", models.DateTimeField(db_index=True)),
             ],
             options={
@@ -141,7 +143,7 @@ class Migration(migrations.Migration):
                         to="executor.durablecall",
                     ),
                 ),
-                ("progress_json", models.BinaryField()),
+                ("progress_json", executor.models.fields.JsonBytesField()),
             ],
             options={
                 "verbose_name": "workflow run",

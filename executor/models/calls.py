@@ -3,6 +3,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop
 
 from executor.calls import Call, Standing, read_call, read_outcome
+from executor.models.fields import JsonBytesField
 
 
 class State(models.TextChoices):
@@ -22,8 +23,8 @@ class DurableCall(models.Model):
 
     id = models.CharField(_("call"), max_length=32, primary_key=True)
     state = models.CharField(_("state"), max_length=20, choices=State)
-    call_json = models.BinaryField()
-    outcome_json = models.BinaryField(null=True)
+    call_json = JsonBytesField()
+    outcome_json = JsonBytesField(null=True)
     # The outcome's status. For a workflow that is open: awaiting_approval, paused or empty.
     status = models.CharField(_("status"), max_length=20, blank=True)
 
@@ -112,7 +113,7 @@ class CallEvent(models.Model):
 
     call = models.ForeignKey(DurableCall, models.CASCADE, related_name="events")
     number = models.IntegerField()
-    outcome_json = models.BinaryField()
+    outcome_json = JsonBytesField()
 
     class Meta:
         default_permissions = ()
@@ -128,7 +129,7 @@ class ShelvedResult(models.Model):
     """A plain read's result, moved out of Redis's memory for the rest of its hour."""
 
     id = models.UUIDField(primary_key=True)
-    standing_json = models.BinaryField()
+    standing_json = JsonBytesField()
     shelved_at = models.DateTimeField(db_index=True)
 
     class Meta:

@@ -2,6 +2,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from executor.models.calls import DurableCall
+from executor.models.fields import JsonBytesField
 from registry.models import Tool
 
 
@@ -19,7 +20,7 @@ class WorkflowRun(models.Model):
     """Whoever holds this row's lock moves the workflow."""
 
     call = models.OneToOneField(DurableCall, models.CASCADE, primary_key=True)
-    progress_json = models.BinaryField()
+    progress_json = JsonBytesField()
 
     class Meta:
         verbose_name = _("workflow run")
