@@ -116,7 +116,7 @@ class RunAdmin(ModelAdmin):  # type: ignore[misc]
             _steer(request, run)
             return redirect(row_url(run))
         progress = read_progress(bytes(run.progress_json))
-        workflow = WorkflowSpec.read(progress.definition)
+        workflow = progress.workflow
         steps = _step_rows(request, workflow, progress)
         page = render_page(
             request,

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from redis import RedisError
 
@@ -14,6 +15,8 @@ from executor.errors import error
 from executor.models import DurableCall, State
 from executor.workflows.tools import WORKFLOW
 from reach_core.jsontext import dumps
+
+MAY_STILL_FINISH = "The backend may still finish the job. Check before repeating it."
 
 
 def end(row: DurableCall, call: Call, outcome: Outcome, *from_states: str, **columns: str) -> bool:
@@ -51,19 +54,16 @@ def cancel(call: Call, *, even_if_started: bool = True) -> None:
     if end(row, call, Outcome(error=unsent), State.AWAITING_APPROVAL, State.QUEUED):
         return
     if even_if_started and call.goes_on_by != WORKFLOW and (call.is_read or call.goes_on_by):
-        hint = (
-            ""
-            if call.is_read
-            else "The backend may still finish the job. Check before repeating it."
-        )
+        hint = "" if call.is_read else MAY_STILL_FINISH
         started = error("cancelled", "The call was cancelled after it had started.", hint=hint)
         outcome = Outcome(error=started, unanswered=True, partly_done=not call.is_read)
         end(row, call, outcome, State.SENDING, State.WAITING)
 
 
 def wake_parent(call: Call) -> None:
-    for call_id, queue in DurableCall.objects.filter(pk=call.wakes).values_list("pk", "queue"):
-        dispatch.wake(call_id, queue)
+    """Wake the workflow whose step this call is, if it is one."""
+    if call.wakes:
+        _wake(DurableCall.objects.filter(pk=call.wakes))
 
 
 def _frees_its_key(call: Call, outcome: Outcome, from_states: tuple[str, ...]) -> bool:
@@ -81,17 +81,16 @@ def _announce(row: DurableCall, call: Call, outcome: Outcome) -> None:
     with suppress(RedisError):
         admission.settle(call, outcome)
     queued = DurableCall.objects.filter(state=State.QUEUED).order_by("created_at")
-    in_a_batch = call.source in ("batch", "chat")
-    waiting = [
-        *(queued.filter(lock=row.lock)[:1].values_list("pk", "queue") if row.lock else ()),
-        *(queued.filter(after=row.pk).values_list("pk", "queue") if in_a_batch else ()),
-    ]
+    if row.lock:
+        _wake(queued.filter(lock=row.lock)[:1])
     if row.lock and call.caller.calls_above:
         # The lock may have gone back to a lender, and then only its own trace can have it.
-        waiting += queued.filter(lock=row.lock, trace_id=row.trace_id)[:1].values_list(
-            "pk", "queue"
-        )
-    for call_id, queue in waiting:
+        _wake(queued.filter(lock=row.lock, trace_id=row.trace_id)[:1])
+    if call.source in ("batch", "chat"):
+        _wake(queued.filter(after=row.pk))
+    wake_parent(call)
+
+
+def _wake(calls: QuerySet[DurableCall]) -> None:
+    for call_id, queue in calls.values_list("pk", "queue"):
         dispatch.wake(call_id, queue)
-    if call.wakes:
-        wake_parent(call)

@@ -16,26 +16,39 @@ MOST_KEPT = 1000
 
 
 def add(call: Call, progress: Outcome) -> bool:
-    """False if the call has ended. Saying the same again adds nothing."""
-    encoded = dumps(msgspec.structs.replace(progress, finished_at=0))
+    """False if the call has ended."""
     with transaction.atomic():
         still_open = DurableCall.objects.select_for_update().exclude(state=State.ENDED)
         if not still_open.filter(pk=call.id).values_list("pk"):
             return False
-        events = CallEvent.objects.filter(call_id=call.id)
-        last = events.order_by("number").last()
-        if last is None or bytes(last.outcome_json) != encoded:
-            number = last.number + 1 if last else 1
-            events.create(call_id=call.id, number=number, outcome_json=encoded)
-            if number > MOST_KEPT:
-                events.filter(number__lte=number - MOST_KEPT).delete()
-            transaction.on_commit(lambda: announce(call))
+        append(call, [progress])
     return True
 
 
-def announce(call: Call) -> None:
-    with suppress(RedisError):
-        replies.announce(call.id, call.reply_to)
+def append(call: Call, progress: list[Outcome]) -> None:
+    """In a transaction that holds the call. Saying the same again adds nothing."""
+    encoded = [dumps(msgspec.structs.replace(each, finished_at=0)) for each in progress]
+    events = CallEvent.objects.filter(call_id=call.id)
+    last, said = events.values_list("number", "outcome_json").order_by("number").last() or (0, b"")
+    if encoded == [bytes(said)]:
+        return
+    events.bulk_create(
+        CallEvent(call_id=call.id, number=number, outcome_json=each)
+        for number, each in enumerate(encoded, last + 1)
+    )
+    if (surplus := last + len(encoded) - MOST_KEPT) > 0:
+        events.filter(number__lte=surplus).delete()
+    announce(call.id)
+
+
+def announce(call_id: str, reply_to: str = "") -> None:
+    """After the commit, tell the call's followers, and `reply_to`, that it has changed."""
+
+    def tell() -> None:
+        with suppress(RedisError):
+            replies.announce(call_id, reply_to)
+
+    transaction.on_commit(tell)
 
 
 def since(call_id: str, number: int) -> list[tuple[int, Outcome]]:

@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 
 from audit import journal
 from audit.masking import for_log
-from executor import dispatch, records
+from executor import records
 from executor.calls import Outcome
-from executor.durable import locks
+from executor.durable import ending, locks
 from executor.durable.approvals import TooLate, calls_within
 from executor.errors import error
 from executor.models import DurableCall
@@ -50,8 +50,7 @@ def resolve(call_id: str, user: User, *, happened: bool, note: str = "") -> None
         locks.release(row, call)
         about = {"author": user.username, "happened": happened, "note": for_log(note).value}
         journal.commit(records.entry_about(call, "resolution", outcome.status, **about))
-    for waiting in DurableCall.objects.filter(pk=call.wakes).values_list("pk", "queue"):
-        dispatch.wake(*waiting)
+    ending.wake_parent(call)
 
 
 def _found(unknown: Outcome, happened: bool) -> Outcome:

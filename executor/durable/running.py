@@ -47,7 +47,8 @@ def _start(row: DurableCall, call: Call) -> None:
 
 
 def _send(config: Snapshot, row: DurableCall, call: Call, tool: Tool) -> None:
-    if call.wakes and row.decided_by:
+    if row.decided_by:
+        # Its workflow no longer awaits approval.
         ending.wake_parent(call)
     release_database()
     if call.goes_on_by:

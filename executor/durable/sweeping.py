@@ -42,12 +42,8 @@ def _end_calls_of_dead_workers() -> None:
     if dead := _still_silent(workers - processes.alive(SILENT_SECONDS).keys()):
         for row in sending.filter(worker__in=dead)[:SWEPT_AT_ONCE]:
             call = row.call()
-            ending.end(
-                row,
-                call,
-                lost(call, "The worker was lost while it was sending the call."),
-                row.state,
-            )
+            outcome = _lost(call, "The worker was lost while it was sending the call.")
+            ending.end(row, call, outcome, row.state)
 
 
 def _still_silent(workers: set[str]) -> list[str]:
@@ -58,7 +54,7 @@ def _still_silent(workers: set[str]) -> list[str]:
     return [worker for worker, since in _missed_since.items() if now - since >= MISSED_SECONDS]
 
 
-def lost(call: Call, message: str) -> Outcome:
+def _lost(call: Call, message: str) -> Outcome:
     """For a call that was sent, and whose answer will not come."""
     code = "timeout" if call.is_read else "outcome_unknown"
     return Outcome(error=error(code, message), unanswered=True)
@@ -74,4 +70,4 @@ def _overdue(row: DurableCall, call: Call) -> Outcome:
         return Outcome(
             error=error("timeout", "The call expired in the queue, and was not started.")
         )
-    return lost(call, "No result arrived before the call's deadline.")
+    return _lost(call, "No result arrived before the call's deadline.")

@@ -8,11 +8,13 @@ from reach_core.expressions import ExpressionError, expression
 from reach_core.jsontext import Document
 
 # A step's error keeps its code where that code is true of the workflow too.
-PASSED_ON = {
-    **{code: code for code in ("invalid_arguments", "permission_denied", "backend_rejected")},
-    **{code: code for code in ("rejected", "agent_suspended", "cancelled")},
-    "unknown_tool": "permission_denied",
-}
+PASSED_ON = (
+    *("invalid_arguments", "permission_denied", "backend_rejected"),
+    *("rejected", "agent_suspended", "cancelled"),
+)
+WOULD_REPEAT = (
+    "Running the workflow again would repeat the steps that stand. Tell the user what they are."
+)
 
 
 def outcome_of(workflow: WorkflowSpec, progress: Progress, variables: Document) -> Outcome:
@@ -44,11 +46,9 @@ def _stopped(progress: Progress, made_from: list[Call]) -> Outcome:
         | ({"error": step.error.code, "message": step.error.message} if step.error else {})
         for name, step in steps.items()
     }
-    hint = (
-        "Running the workflow again would repeat the steps that stand. Tell the user what they are."
-    )
+    hint = WOULD_REPEAT if told else ""
     return Outcome(
-        error=error(code, cause + told, hint=told and hint, details=details, retryable=False),
+        error=error(code, cause + told, hint=hint, details=details, retryable=False),
         quotes_backend=True,
         made_from=made_from,
         partly_done=bool(standing or doubtful),
@@ -60,7 +60,8 @@ def _cause(progress: Progress) -> tuple[str, str]:
         return "cancelled", "The workflow was cancelled."
     for name, step in progress.steps.items():
         if progress.stopping == "failed" and step.status == "failed" and step.error:
-            code = PASSED_ON.get(step.error.code, "step_failed")
+            code = "permission_denied" if step.error.code == "unknown_tool" else step.error.code
+            code = code if code in PASSED_ON else "step_failed"
             reason = step.error.message if code == "rejected" else f"{step.error.code}."
             return code, f"The step {name} failed: {reason}"
     return "step_failed", "The workflow did not finish before its deadline."

@@ -18,7 +18,7 @@ from executor.models import DurableCall, State, WorkflowRun
 from executor.snapshot import Snapshot
 from executor.workflows.endings import outcome_of
 from executor.workflows.progress import Progress, Step, call_of, read_progress
-from executor.workflows.specs import StepSpec, WorkflowSpec
+from executor.workflows.specs import StepSpec
 from executor.workflows.tools import WorkflowTool, waits_for
 from policies.callers import Caller
 from policies.decisions import Limits
@@ -60,7 +60,7 @@ class Move:
     def __init__(self, row: DurableCall, run: WorkflowRun) -> None:
         self.row, self.run, self.call = row, run, row.call()
         self.progress = read_progress(bytes(run.progress_json))
-        self.workflow = WorkflowSpec.read(self.progress.definition)
+        self.workflow = self.progress.workflow
         self._statuses_before = {name: step.status for name, step in self.progress.steps.items()}
 
     def make(self) -> None:
@@ -133,29 +133,31 @@ class Move:
             step.made_from = [standing.call, *standing.outcome.made_from]
 
     def _cancel_steps(self) -> None:
-        """Those that have not been sent. Once they have ended, they wake this workflow."""
+        """Not the undos. A step that cannot be stopped wakes this workflow when it ends."""
         waiting = [
             step.call_id
             for name, step in self.progress.steps.items()
             if step.is_under_way and name in self.progress.waits
         ]
+        # After a failure, the steps that have started are left to end.
+        even_if_started = self.progress.stopping != "failed"
         for row in DurableCall.objects.filter(pk__in=waiting):
-            if (
-                self.progress.stopping != "failed"
-                and WorkflowRun.objects.filter(pk=row.pk).exists()
-            ):
+            if even_if_started and WorkflowRun.objects.filter(pk=row.pk).exists():
                 cancel(row.pk)
             else:
-                ending.cancel(row.call(), even_if_started=self.progress.stopping != "failed")
+                ending.cancel(row.call(), even_if_started=even_if_started)
         self.collect()
 
     def _save(self) -> None:
         progress = self.progress
         self.run.progress_json = dumps(progress)
         self.run.save(update_fields=["progress_json"])
-        for name, step in progress.steps.items():
-            if step.status != self._statuses_before.get(name):
-                events.add(self.call, Outcome(data={"step": name, "status": step.status}))
+        if news := [
+            Outcome(data={"step": name, "status": step.status})
+            for name, step in progress.steps.items()
+            if step.status != self._statuses_before.get(name)
+        ]:
+            events.append(self.call, news)
         if progress.is_over(self.workflow):
             outcome = outcome_of(self.workflow, progress, self._variables())
             limits = self.call.decision.limits if self.call.decision else Limits(fields=())
@@ -165,7 +167,7 @@ class Move:
         still_open = DurableCall.objects.filter(pk=self.row.pk, state=State.WAITING)
         still_open.update(status=status, waits_for=waits_for, due_at=self._next_look())
         if status != self.row.status:
-            transaction.on_commit(lambda: events.announce(self.call))
+            events.announce(self.call.id, self.call.reply_to)
             ending.wake_parent(self.call)
 
     def _next_look(self) -> float:

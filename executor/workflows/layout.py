@@ -51,18 +51,11 @@ def lay_out(waits: Mapping[str, list[str]], heights: Mapping[str, int]) -> Layou
                 fed_by[source, passed] = [(source, passed - 1)]
     sizes = {(name, at): heights[name] if at == column[name] else LANE for name, at in fed_by}
     placed = _stacked(fed_by, sizes)
-    arrows = [
-        Arrow(
-            source,
-            name,
-            _path(
-                [placed[source, at] for at in range(column[source], column[name])],
-                placed[name, column[name]],
-            ),
-        )
-        for name, sources in direct.items()
-        for source in sources
-    ]
+    arrows = []
+    for name, sources in direct.items():
+        for source in sources:
+            through = [placed[source, at] for at in range(column[source], column[name])]
+            arrows.append(Arrow(source, name, _path(through, placed[name, column[name]])))
     return Layout(
         {name: placed[name, at] for name, at in column.items()},
         arrows,

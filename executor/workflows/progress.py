@@ -1,6 +1,7 @@
 """How far a workflow has come, and what follows from that. Nothing here does I/O."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal
 
 import msgspec
@@ -8,7 +9,7 @@ import msgspec
 from executor.calls import Call, Outcome
 from executor.errors import Error
 from executor.workflows.specs import UndoSpec, WorkflowSpec
-from reach_core.jsontext import Document, Json, reader
+from reach_core.jsontext import Document, Json, dumps, loads, reader
 
 UNDO = "undo "
 FIRST_RETRY_SECONDS = 0.5
@@ -62,8 +63,12 @@ class Progress(msgspec.Struct):
     waits: dict[str, list[str]]
     # By id, in the order in which they began. An undo is under "undo " and its step's id.
     steps: dict[str, Step] = {}
-    # Why it is being wound up, if it is: failed, cancelled or expired.
-    stopping: str = ""
+    # Why it is being wound up, if it is.
+    stopping: Literal["", "failed", "cancelled", "expired"] = ""
+
+    @property
+    def workflow(self) -> WorkflowSpec:
+        return _read_definition(dumps(self.definition))
 
     def variables(self) -> Document:
         done = {name: step for name, step in self.steps.items() if step.is_done}
@@ -130,6 +135,12 @@ class Progress(msgspec.Struct):
 def call_of(workflow: WorkflowSpec, name: str) -> UndoSpec:
     step = next(step for step in workflow.steps if name in (step.id, UNDO + step.id))
     return step.undo if name != step.id and step.undo else step
+
+
+@lru_cache(maxsize=128)
+def _read_definition(definition: bytes) -> WorkflowSpec:
+    """Reading checks every step, which is too much work to repeat for each move."""
+    return WorkflowSpec.read(loads(definition))
 
 
 read_progress = reader(Progress)

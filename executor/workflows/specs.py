@@ -1,6 +1,6 @@
 """Workflows, as they are written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -115,13 +115,12 @@ def expressions_in(arguments: Json, place: Path = ()) -> Iterator[tuple[Path, st
     if isinstance(arguments, str):
         yield place, arguments
     elif isinstance(arguments, dict | list):
-        for key, value in (
-            arguments.items() if isinstance(arguments, dict) else enumerate(arguments)
-        ):
+        parts = arguments.items() if isinstance(arguments, dict) else enumerate(arguments)
+        for key, value in parts:
             yield from expressions_in(value, (*place, key))
 
 
-def _require_known(named: Any, ids: list[str], place: Path) -> None:
+def _require_known(named: Iterable[str], ids: list[str], place: Path) -> None:
     for name in named:
         if name not in ids:
             raise Invalid.at(place, f"There is no step {name!r}.{did_you_mean(name, ids)}")
