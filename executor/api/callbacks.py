@@ -7,11 +7,10 @@ from pydantic import ConfigDict
 from rest_framework.request import Request
 
 from executor.api.base import AgentView, json_response, read
+from executor.api.bodies import object_in
 from executor.api.description import operation
-from executor.arguments import MOST_LEVELS
 from executor.durable import jobs
 from executor.errors import Refusal
-from reach_core.jsontext import deeper_than
 from reach_core.specs import Spec, lower_case
 from registry.connectors.jobs import Report
 
@@ -35,9 +34,7 @@ class CallbackView(AgentView):
     @operation("call_back", "callbacks", {200: CallbackReply}, request=CallbackRequest)
     def post(self, request: Request, token: str) -> HttpResponse:
         """Report on a long job. Repeating a report does no harm."""
-        body = read(CallbackRequest, request.data)
-        if deeper_than(MOST_LEVELS, body.data):
-            raise Refusal("invalid_request", f"The data is nested over {MOST_LEVELS} deep.")
+        body = read(CallbackRequest, object_in(request))
         status = jobs.call_back(token, Report(body.status, body.data))
         if status is None:
             raise Refusal("not_found", "No call has this callback address.")

@@ -25,7 +25,8 @@ UNDER_WAY = ("SUBMITTED", "WORKING", "UNSPECIFIED")
 TASK_IDS = ("taskId", "contextId")
 REST_PATHS = {"SendMessage": "message:send", "GetTask": "tasks/{}", "CancelTask": "tasks/{}:cancel"}
 # The errors of JSON-RPC and A2A by which an agent turns a request down before starting on it.
-REFUSALS = {-32700, *range(-32602, -32599), *range(-32005, -32000), *range(-32009, -32006)}
+REFUSALS = {-32700, -32600, -32601, -32602, -32001, -32002, -32003, -32004, -32005}
+REFUSALS |= {-32007, -32008, -32009}
 
 
 @dataclass(frozen=True)

@@ -39,11 +39,13 @@ def page_of(data: Json, window: Window, outline: Outline, tokens: int | None) ->
         return _slice(part, path, window, outline, tokens)
     path, others = main_part(data), []
     part = at(data, path)
+    # What stands around the main part comes with each page, unless it would take half of it.
     wrapper = with_iso_times(_placed(data, path, 0), outline, outline.zone)
     if tokens is not None and path and not fits(wrapper, tokens // 2):
         wrapper, others = _placed({}, path, 0), [Cut((), "fields", 1, len(data))]
-    room = None if tokens is None else tokens - (cost(wrapper) + QUARTERS) // QUARTERS * bool(path)
-    page = _slice(part, path, window, outline, room)
+    if tokens is not None and path:
+        tokens -= cost(wrapper) // QUARTERS + 1
+    page = _slice(part, path, window, outline, tokens)
     return Page(_placed(wrapper, path, page.data), page.main, page.others + others)
 
 

@@ -32,9 +32,9 @@ def is_attachment(data: Json) -> bool:
 
 
 def unit_of(value: Json) -> str:
-    return (
-        "characters" if isinstance(value, str) else "items" if isinstance(value, list) else "fields"
-    )
+    if isinstance(value, str):
+        return "characters"
+    return "items" if isinstance(value, list) else "fields"
 
 
 def length_of(value: Json) -> int:

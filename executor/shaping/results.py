@@ -38,7 +38,7 @@ def shape_result(call: Call, tool: Tool, outcome: Outcome, fields: Fields, token
     summary = template and from_template(template, call, outcome.data, whole_outline)
     summary = summary or from_content(call.tool_id, data, outline)
     if fields:
-        summary += one_line(f".{about_missing(outcome.data, fields)}")[1:]
+        summary = f"{summary} {one_line(about_missing(outcome.data, fields))}".rstrip()
     return fit(summary, data, outline, Source(call.id, fields, more=outcome.more), tokens)
 
 

@@ -54,6 +54,7 @@ def trim(
     """
     trimmer, ladder = _Trimmer(value, tokens, zone, asked), list(_ladder(tokens))
     best = Trimmed(None, [Cut(at, unit_of(value), 0, length_of(value))])
+    # A binary search that tries the loosest first, since that usually fits.
     low, high, step = 0, len(ladder), 0
     while low < high:
         trimmed = trimmer.under(ladder[step], outline, at)
@@ -178,6 +179,7 @@ class _Trimmer:
         return list(counts)
 
     def _note(self, cut: Cut) -> None:
+        """Cuts of the same field in several items of a list are told as one."""
         in_table = self.is_table and len(cut.path) > self.start + 2
         column = cut.path[self.start + 2] if in_table else None
         key = (cut.unit, column, *(step if isinstance(step, str) else 0 for step in cut.path))

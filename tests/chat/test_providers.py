@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from executor.api.chat.pieces import Spillway
+from executor.api.chat.pieces import StreamScrubber
 from tests.chat.scripted import SECRET, Calls, Talk, chunk, says, stream_of
 from tests.support.backend import Answer
 from tests.support.waiting import eventually
@@ -176,9 +176,9 @@ def test_the_models_secret_is_scrubbed_even_when_it_comes_in_pieces(ops, model, 
 
 @given(st.lists(st.sampled_from(["sk-", "secret", "-1", "s", " ", "k-secret-"])))
 def test_holding_back_loses_nothing_but_the_secret(pieces):
-    spillway = Spillway(["sk-secret-1"])
+    scrubber = StreamScrubber(["sk-secret-1"])
 
-    passed = "".join(map(spillway.let_through, pieces)) + spillway.rest()
+    passed = "".join(map(scrubber.let_through, pieces)) + scrubber.rest()
 
     assert passed == "".join(pieces).replace("sk-secret-1", "[secret]")
 

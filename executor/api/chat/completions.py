@@ -6,7 +6,7 @@ from collections.abc import Collection, Generator, Iterator
 
 from executor.api.base import read
 from executor.api.chat.dialect import Dialect, Ending, Events, ToolCall, Turn, tidy_call, unfinished
-from executor.api.chat.pieces import Assembly, Spillway
+from executor.api.chat.pieces import StreamedMessage, StreamScrubber
 from executor.api.chat.requests import CompletionsRequest
 from executor.api.relay import event
 from executor.language_models import CHAT_PATH, DONE
@@ -36,6 +36,7 @@ class Completions(Dialect):
         # The last round's reply, and its one choice.
         self._whole: Document = {}
         self._choice: Document = {}
+        # Of the client's stream. A gap is the blank line between the texts of two rounds.
         self._has_begun = self._has_spoken = self._needs_gap = False
 
     def function_in(self, entry: Json) -> Document | None:
@@ -56,9 +57,9 @@ class Completions(Dialect):
     def read(
         self, replies: Iterator[Document], secrets: Collection[str]
     ) -> Generator[bytes, None, Turn]:
-        assembly, is_complete = Assembly(), False
+        streamed, is_complete = StreamedMessage(), False
         usage: Document = {}
-        spillways: defaultdict[str, Spillway] = defaultdict(lambda: Spillway(secrets))
+        scrubbers: defaultdict[str, StreamScrubber] = defaultdict(lambda: StreamScrubber(secrets))
         self._choice, self._needs_gap = {}, self._has_spoken
         for reply in replies:
             usage = reply.get("usage") or usage
@@ -67,14 +68,14 @@ class Completions(Dialect):
                 self._whole = reply
                 self._choice |= {key: part for key, part in choice.items() if part is not None}
                 if "delta" in choice:
-                    assembly.add(choice["delta"] or {})
+                    streamed.add(choice["delta"] or {})
                 is_complete |= bool(choice.get("finish_reason") or choice.get("message"))
-                yield self._passed_on(choice, spillways)
+                yield self._passed_on(choice, scrubbers)
         if not is_complete or not self._choice:
             raise unfinished()
-        yield self._chunk({key: held for key, way in spillways.items() if (held := way.rest())})
+        yield self._chunk({key: held for key, each in scrubbers.items() if (held := each.rest())})
         was_streamed = "delta" in self._choice
-        message = scrub(assembly.message(), secrets) if was_streamed else self._choice["message"]
+        message = scrub(streamed.message(), secrets) if was_streamed else self._choice["message"]
         self._choice["message"] = message
         cut_off = self._choice.get("finish_reason") in CUT_OFF
         return Turn([message], _tidy_calls(message), usage, cut_off)
@@ -107,13 +108,13 @@ class Completions(Dialect):
     def failure(self, error: Document) -> bytes:
         return event({"error": error})
 
-    def _passed_on(self, choice: Document, spillways: dict[str, Spillway]) -> bytes:
+    def _passed_on(self, choice: Document, scrubbers: dict[str, StreamScrubber]) -> bytes:
         """Calls are kept back: whose they are is known only once their names are whole."""
         if not self.streams:
             return b""
         said = choice.get("delta") or choice.get("message") or {}
         delta = {
-            key: spillways[key].let_through(part) if isinstance(part, str) else part
+            key: scrubbers[key].let_through(part) if isinstance(part, str) else part
             for key, part in said.items()
             if key not in ("role", "tool_calls") and part
         }
@@ -140,7 +141,7 @@ def _tidy_calls(message: Document) -> list[ToolCall]:
     for call in message.get("tool_calls") or ():
         kind = call["type"] = call.get("type") or "function"
         described = call.setdefault(kind, {})
-        calls.append(
-            tidy_call(call, "id", described if kind == "function" else {**described}, calls)
-        )
+        # A copy, since only a function may be sent back with `arguments`.
+        function = described if kind == "function" else {**described}
+        calls.append(tidy_call(call, "id", function, calls))
     return calls

@@ -62,6 +62,7 @@ class Dialect(ABC):
         # The earlier reply that the request builds on, and whether a later one may build on this.
         self.follows: str | None = None
         self.can_be_followed = False
+        # The provider's own id for the latest round's reply.
         self.provider_id = ""
         self.reply: Document = {}
 

@@ -58,7 +58,7 @@ class Exchange:
         self._deadline = time.time() + EXCHANGE_SECONDS
         self._usage: Document = {}
         self._rounds = 0
-        # What is left for the provider to look up. The gateway itself resolves `follows`.
+        # The gateway has checked the response that this follows. Other ids are checked in `_ask`.
         self._asked = body | ({"previous_response_id": None} if dialect.follows else {})
         self._history, continued = recalled(dialect, self._memory, self.runner)
         self._key = headers.get("idempotency-key")
@@ -98,7 +98,7 @@ class Exchange:
         yield from self._dialect.finish(Ending(theirs, notice, out_of_rounds, self._usage, reach))
 
     def _look_for_an_earlier_try(self, is_retry: bool) -> None:
-        """A new request takes the place of an equal, older one before anything can refuse it."""
+        """A first try replaces what an equal request left, so that its retries find its own."""
         [earlier] = self._memory.recall([self._request_name]) if is_retry or self._key else [None]
         if earlier:
             self._kept = earlier
@@ -106,6 +106,7 @@ class Exchange:
             self._keep_for_a_retry()
 
     def _take_up(self) -> None:
+        """Go on from where an earlier try of this request stopped."""
         for round in self._kept.rounds:
             if all(step.bare for step in round.steps):
                 self._history += round.items

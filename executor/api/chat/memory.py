@@ -12,10 +12,11 @@ from policies.callers import Caller
 from reach_core.jsontext import Document, Json, digest, dumps, reader
 from reach_core.stores import redis_client, redis_key
 
+# How long an exchange is kept: for the client's next request, with hidden rounds or with none.
 CONVERSATION_SECONDS = 24 * 3600
 TRACE_SECONDS = 600
+# For a retry. After the answer too, since the client may have timed out just before it was ready.
 RETRY_SECONDS = 3600
-# The client may have timed out just before the answer was ready.
 ANSWERED_RETRY_SECONDS = 60
 
 
@@ -23,8 +24,8 @@ class Step(msgspec.Struct):
     """A call of one of the gateway's tools."""
 
     call: ToolCall
-    # The gateway's id for it, and how it ended, with nothing that a backend said.
     call_id: str = ""
+    # How it ended, without the backend's words: what the model is told once its result is gone.
     bare: Document | None = None
 
 
@@ -35,6 +36,8 @@ class Round(msgspec.Struct):
 
 
 class Kept(msgspec.Struct):
+    """An exchange, as a later request needs it."""
+
     # Identical writes with one scope run once.
     scope: str
     trace_id: str

@@ -3,13 +3,13 @@
 from collections.abc import Collection
 
 from executor.scrubbing import scrub
-from reach_core.jsontext import Document
+from reach_core.jsontext import Document, Json
 
 # Some servers repeat these in every piece.
 SAID_ONCE = ("role", "id", "type", "name")
 
 
-class Spillway:
+class StreamScrubber:
     """Holds back the end of a text while it may be the start of a secret."""
 
     def __init__(self, secrets: Collection[str]) -> None:
@@ -27,7 +27,7 @@ class Spillway:
         return held
 
 
-class Assembly:
+class StreamedMessage:
     """A Chat Completions message, from its deltas."""
 
     def __init__(self) -> None:
@@ -43,7 +43,7 @@ class Assembly:
             _merge(self._call_of(piece), stated)
 
     def message(self) -> Document:
-        message = {"content": None, **_joined(self._message), "role": "assistant"}
+        message: Document = {"content": None, **_joined(self._message), "role": "assistant"}
         return message | ({"tool_calls": [*map(_joined, self._calls)]} if self._calls else {})
 
     def _call_of(self, piece: Document) -> Document:
@@ -83,15 +83,10 @@ def _merge(whole: Document, piece: Document) -> None:
             whole[key] = part
 
 
-def _joined(whole: Document) -> Document:
-    return {
-        key: "".join(part)
-        if isinstance(part, _Text)
-        else _joined(part)
-        if isinstance(part, dict)
-        else part
-        for key, part in whole.items()
-    }
+def _joined(part: Json) -> Json:
+    if isinstance(part, dict):
+        return {key: _joined(inner) for key, inner in part.items()}
+    return "".join(part) if isinstance(part, _Text) else part
 
 
 def _start_of(secret: str, text: str) -> int:

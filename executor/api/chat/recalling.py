@@ -24,6 +24,7 @@ def recalled(
         if (calls := dialect.calls_in(item))
     }
     found = dict(zip(names, memory.recall(list(names.values())), strict=True))
+    # The ids in the rounds just put back. The client's own copies of those items are dropped.
     restored: set[str] = set()
     for position, item in enumerate(dialect.history):
         if item.get("role") == "user":

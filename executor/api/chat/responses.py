@@ -6,7 +6,7 @@ from itertools import count
 
 from executor.api.base import read
 from executor.api.chat.dialect import Dialect, Ending, Events, ToolCall, Turn, tidy_call, unfinished
-from executor.api.chat.pieces import Spillway
+from executor.api.chat.pieces import StreamScrubber
 from executor.api.chat.requests import ResponsesRequest
 from executor.api.relay import event
 from executor.errors import Refusal
@@ -83,7 +83,7 @@ class Responses(Dialect):
     ) -> Generator[bytes, None, Turn]:
         items: dict[int, Document] = {}
         shown_at: dict[int, int] = {}
-        spillway, last_delta, response = Spillway(secrets), {}, None
+        scrubber, last_delta, response = StreamScrubber(secrets), {}, None
         self._kept_back, self._output = {}, self._output if self.streams else []
         for reply in replies:
             kind, index = str(reply.get("type")), reply.get("output_index")
@@ -104,8 +104,8 @@ class Responses(Dialect):
             if index in shown_at:
                 reply["output_index"] = shown_at[index]
                 if isinstance(reply.get("delta"), str):
-                    reply["delta"], last_delta = spillway.let_through(reply["delta"]), reply
-                elif held := spillway.rest():
+                    reply["delta"], last_delta = scrubber.let_through(reply["delta"]), reply
+                elif held := scrubber.rest():
                     yield self._event(last_delta | {"delta": held})
                 yield self._event(reply)
         self._last = _ended(response)

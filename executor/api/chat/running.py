@@ -47,7 +47,7 @@ class Runner:
     def run(self, round: Round, kept: Kept) -> list[tuple[Envelope, str]]:
         """Each step's envelope, and the text for the model."""
         until = time.time() + self._options.wait
-        planned = [self._planned(*each, until) for each in enumerate(s.call for s in round.steps)]
+        planned = [self._planned(n, step.call, until) for n, step in enumerate(round.steps)]
         asks = [each for each in planned if isinstance(each, Ask)]
         for ask in asks:
             ask.trace_id, ask.parent_id = kept.trace_id, round.id

@@ -7,6 +7,7 @@ from django.http.response import HttpResponseBase
 from rest_framework.request import Request
 
 from executor.api.base import AgentAuthentication, AgentView, Headers, as_error, json_response
+from executor.api.bodies import object_in
 from executor.api.capacity import room_to_wait
 from executor.api.chat import permission
 from executor.api.chat.completions import Completions
@@ -24,7 +25,7 @@ from executor.api.description import (
 from executor.api.relay import Relay
 from executor.errors import Error, Refusal
 from policies.callers import Caller
-from reach_core.jsontext import Document, deeper_than
+from reach_core.jsontext import Document
 from registry.backends import LanguageModel
 
 MOST_LEVELS = 128
@@ -53,10 +54,7 @@ class OpenAiView(AgentView):
         return AgentAuthentication().authenticate(self.request)[1]
 
     def converse(self, speaking: Callable[[Document], Dialect]) -> HttpResponseBase:
-        body = self.request.data
-        if not isinstance(body, dict) or deeper_than(MOST_LEVELS, body):
-            message = f"The body must be an object, nested at most {MOST_LEVELS} deep."
-            raise Refusal("invalid_request", message)
+        body = object_in(self.request, MOST_LEVELS)
         dialect = speaking(body)
         self.exchange = Exchange(self.authenticate_again, dialect, body, Headers(self.request))
         if dialect.streams:

@@ -8,6 +8,7 @@ from rest_framework.request import Request
 
 from executor import snapshot
 from executor.api.base import json_response, read
+from executor.api.bodies import object_in
 from executor.api.manage.base import Refused, StaffView, described, view_of
 from executor.api.manage.shapes import EntriesPage, EntriesQuery, ManagedItem, SaveQuery
 from executor.arguments import MOST_LEVELS
@@ -20,7 +21,7 @@ from executor.config.whatif import what_if
 from policies import staff
 from policies.models import Agent
 from reach_core.configured import Configured
-from reach_core.jsontext import Document, Json, deeper_than
+from reach_core.jsontext import Document, Json
 from reach_core.specs import Invalid
 from registry.models import Tool
 from registry.versions import changing_configuration
@@ -33,11 +34,7 @@ class _SectionView(StaffView):
     section: ClassVar[Section]
 
     def body(self) -> Document:
-        body = self.request.data
-        if not isinstance(body, dict) or deeper_than(2 * MOST_LEVELS, body):
-            raise Refused(
-                400, f"The body must be an object, nested at most {2 * MOST_LEVELS} deep."
-            )
+        body = object_in(self.request, 2 * MOST_LEVELS)
         return {key: value for key, value in body.items() if key not in READ_ONLY}
 
     def save(self, name: str, entry: Callable[[], Document | None], status: int) -> HttpResponse:
@@ -106,18 +103,21 @@ class EntryView(_SectionView):
     def put(self, request: Request, name: str) -> HttpResponse:
         """Replace the entry. A secret that is sent as ******** is kept."""
         body = self.body()
-        return self.save(name, lambda: self.row(self.section, name, "change") and body, 200)
+        return self._change(name, "change", lambda stored: body)
 
     def patch(self, request: Request, name: str) -> HttpResponse:
         """Change part of the entry, as a JSON merge patch: null removes a key."""
         body = self.body()
-        return self.save(
-            name, lambda: _merged(self.row(self.section, name, "change").document(), body), 200
-        )
+        return self._change(name, "change", lambda stored: _merged(stored, body))
 
     def delete(self, request: Request, name: str) -> HttpResponse:
         """Refused while another entry needs it."""
-        return self.save(name, lambda: self.row(self.section, name, "delete") and None, 204)
+        return self._change(name, "delete", lambda stored: None, 204)
+
+    def _change(
+        self, name: str, verb: str, new: Callable[[Document], Document | None], status: int = 200
+    ) -> HttpResponse:
+        return self.save(name, lambda: new(self.row(self.section, name, verb).document()), status)
 
 
 def views_of(section: Section) -> tuple[Any, Any]:
@@ -137,8 +137,9 @@ def views_of(section: Section) -> tuple[Any, Any]:
         "patch": saving("change"),
         "delete": described(f"{section}_delete", None, status=204, query=SaveQuery),
     }
-    return view_of(EntriesView, of_list, section=section), view_of(
-        EntryView, of_entry, section=section
+    return (
+        view_of(EntriesView, of_list, section=section),
+        view_of(EntryView, of_entry, section=section),
     )
 
 

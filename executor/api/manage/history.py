@@ -71,9 +71,8 @@ class ResolveView(StaffView):
         """Record what really happened to a write that ended unknown."""
         found = read(ResolutionRequest, request.data)
         resolving.resolve(call_id, self.user, happened=found.happened, note=found.note)
-        return json_response(
-            {"call_id": call_id, "status": "success" if found.happened else "error"}
-        )
+        status = "success" if found.happened else "error"
+        return json_response({"call_id": call_id, "status": status})
 
 
 class TracesView(StaffView):

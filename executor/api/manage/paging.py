@@ -23,11 +23,10 @@ def page_of(query: PageQuery, *sources: QuerySet[Any]) -> tuple[list[Any], str |
         found += [(getattr(row, at), getattr(row, call_id), row) for row in newest]
     found.sort(key=lambda each: each[:2], reverse=True)
     page = found[: query.limit]
-    after = (
-        f"{page[-1][0].isoformat(timespec='microseconds')}/{page[-1][1]}"
-        if found[query.limit :]
-        else None
-    )
+    after = None
+    if found[query.limit :]:
+        moment, last_id, _ = page[-1]
+        after = f"{moment.isoformat(timespec='microseconds')}/{last_id}"
     return [row for *_, row in page], after
 
 

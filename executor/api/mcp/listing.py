@@ -58,12 +58,11 @@ def _tool(tool: Tool, portable: bool) -> Raw:
     # What is compiled here goes with the copy, since most listed tools are never called.
     tool = copy(tool)
     spec, shown = tool.spec, tool.for_models
+    description = shown.description if portable else with_examples(spec.description, spec.examples)
     described = wire.Tool(
         name=shown.name if portable else tool.tool_id,
         title=spec.name,
-        description=shown.description
-        if portable
-        else with_examples(spec.description, spec.examples),
+        description=description,
         input_schema=shown.schema if portable else _with_object_root(tool.input_schema),
         output_schema=_envelope_schema(spec.output_schema) if spec.output_schema else None,
         annotations=_annotations(tool.action == "read"),

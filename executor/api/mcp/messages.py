@@ -22,6 +22,7 @@ M = TypeVar("M", bound=BaseModel)
 
 # From the range that the specification leaves to servers.
 REFUSED_BY_THE_GATEWAY = -32010
+CODES = {"invalid_request": jsonrpc.INVALID_PARAMS, "internal_error": jsonrpc.INTERNAL_ERROR}
 ENCODED_HEADER = re.compile(r"=\?base64\?(.*)\?=")
 REQUIRED_META = (wire.PROTOCOL_VERSION_META_KEY, wire.CLIENT_CAPABILITIES_META_KEY)
 
@@ -53,14 +54,8 @@ class Message:
 
 
 def fault_from(error: Error) -> Fault:
-    codes = {
-        "invalid_request": jsonrpc.INVALID_PARAMS,
-        "internal_error": jsonrpc.INTERNAL_ERROR,
-    }
-    code, data = (
-        codes.get(error.code, REFUSED_BY_THE_GATEWAY),
-        {"code": error.code, "hint": error.hint},
-    )
+    code = CODES.get(error.code, REFUSED_BY_THE_GATEWAY)
+    data = {"code": error.code, "hint": error.hint}
     fault = Fault(code, error.message, error.kind.http_status, data)
     fault.headers = failed(error).http_headers
     return fault

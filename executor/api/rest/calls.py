@@ -39,9 +39,8 @@ class ToolCallView(AgentView):
             with room_to_wait(caller):
                 return answer(pipeline.call(caller, ask, body.wait))
         except Refusal as refusal:
-            return answer(
-                pipeline.refuse(caller, ask or Ask(tool_id=tool_id, headers=headers), refusal)
-            )
+            ask = ask or Ask(tool_id=tool_id, headers=headers)
+            return answer(pipeline.refuse(caller, ask, refusal))
 
 
 class BatchView(AgentView):
@@ -52,10 +51,8 @@ class BatchView(AgentView):
         """Make several calls: reads side by side, writes in turn."""
         body, headers = read(BatchRequest, request.data), Headers(request)
         # The request's own keys would be the same for every call, so each gets one made from them.
-        key, shared = (
-            headers.get("idempotency-key"),
-            {"traceparent": headers.get("traceparent", "")},
-        )
+        key = headers.get("idempotency-key")
+        shared = {"traceparent": headers.get("traceparent", "")}
         asks = [
             item.ask(item.tool_id, source="batch", headers=shared, trace_id=body.trace_id)
             for item in body.calls

@@ -5,19 +5,17 @@ from rest_framework.request import Request
 
 from executor import sessions
 from executor.api.base import AgentView, json_response, read
+from executor.api.bodies import object_in
 from executor.api.description import operation
 from executor.api.rest.shapes import SessionReply, SessionRequest
-from executor.arguments import MOST_LEVELS
-from executor.errors import Refusal
 from policies.callers import token_for
-from reach_core.jsontext import deeper_than
 
 
 class SessionsView(AgentView):
     @operation("open_session", "sessions", {201: SessionReply}, request=SessionRequest)
     def post(self, request: Request) -> HttpResponse:
         """A short-lived token whose calls form one trace, optionally for a user."""
-        body = read(SessionRequest, _shallow(request.data))
+        body = read(SessionRequest, object_in(request))
         caller = sessions.open_session(
             self.caller, body.user, body.context, body.token_budget, body.ttl_seconds
         )
@@ -39,11 +37,4 @@ class NotesView(AgentView):
     @operation("change_notes", "sessions", {200: dict}, request=dict)
     def patch(self, request: Request) -> HttpResponse:
         """Set the notes that are named. null removes one."""
-        return json_response(sessions.change_notes(self.caller, _shallow(request.data)))
-
-
-def _shallow(body: object) -> dict[str, object]:
-    if not isinstance(body, dict) or deeper_than(MOST_LEVELS, body):
-        message = f"The body must be an object, nested at most {MOST_LEVELS} deep."
-        raise Refusal("invalid_request", message)
-    return dict(body)
+        return json_response(sessions.change_notes(self.caller, object_in(request)))
