@@ -72,6 +72,13 @@ def test_a_fetched_description_gives_relative_servers_and_references_their_meani
     assert api.refuses("op", {"name": 1})
 
 
+def test_a_fetched_description_whose_server_is_no_url_asks_for_one(api, backend):
+    backend.on("/api.json", with_server("//["))
+
+    with pytest.raises(CommandError, match="--base-url"):
+        api.load(f"{backend.url}/api.json", base_url=None)
+
+
 def test_a_file_may_refer_to_its_neighbours_and_to_nothing_else(api, backend, tmp_path_factory):
     elsewhere = tmp_path_factory.mktemp("elsewhere") / "thing.json"
     for file in (elsewhere, api.folder / "thing.json"):

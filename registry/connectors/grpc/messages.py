@@ -34,7 +34,7 @@ def encoded(arguments: Document, kind: Descriptor, pool: Any) -> bytes:
     try:
         message = json_format.ParseDict(plain, GetMessageClass(kind)(), descriptor_pool=pool)
         return message.SerializeToString()
-    except (json_format.Error, EncodeError, TypeError, ValueError) as error:
+    except (json_format.Error, EncodeError, OverflowError, TypeError, ValueError) as error:
         reason = shorten(" ".join(str(error).split()), 500)
         raise BadArguments(f"The arguments do not fit {kind.full_name}: {reason}") from None
 

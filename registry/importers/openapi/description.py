@@ -42,7 +42,10 @@ class Description:
 
     def resolve(self, reference: str) -> Json:
         address, _, pointer = reference.partition("#")
-        document = self._document(address and urljoin(self.source.address, address))
+        try:
+            document = self._document(address and urljoin(self.source.address, address))
+        except ValueError:
+            raise BrokenReference(f"The reference {reference} is not a URL.") from None
         if isinstance(document, ImportFailed):
             raise BrokenReference(f"The reference {reference} cannot be read: {document}.")
         if (found := referenced(document, f"#{pointer}")) is None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urljoin, urlsplit
 
@@ -68,7 +69,9 @@ class Servers:
 
     def _absolute(self, url: str) -> str:
         address = self._description.source.address
-        return urljoin(address, url or "/") if is_url(address) else url
+        with suppress(ValueError):
+            return urljoin(address, url or "/") if is_url(address) else url
+        return url
 
     def _check_origin(self, url: str) -> None:
         known = {origin(self.base_url), *self._destination.known_origins}

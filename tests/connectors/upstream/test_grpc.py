@@ -124,6 +124,8 @@ def test_a_reply_is_exactly_the_json_that_protobuf_would_print(order):
         ({"id": -1}, "id"),
         ({"id": "18446744073709551616"}, "id"),
         ({"rank": 2**31}, "rank"),
+        ({"weight": 10**400}, "too large"),
+        ({"extras": {"n": 10**400}}, "too large"),
         ({"state": "LOST"}, "SHIPPED"),
         ({"by_year": {"soon": {}}}, "soon"),
         ({"parts": [{"parts": [{"colour": "red"}]}]}, "colour"),
