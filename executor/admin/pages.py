@@ -41,7 +41,8 @@ def may_any(user: Any, verb: str, model: type[Model]) -> bool:
 
 def may_resolve(request: HttpRequest) -> bool:
     """Whether the user may settle some tool's unknown writes, and steer its runs."""
-    user = staff_of(request)
+    # The login page asks too, of a stranger.
+    user = request.user
     return user.has_perm("executor.resolve_call") or may_any(user, "change", Tool)
 
 
