@@ -76,7 +76,12 @@ def _learn(baseline: Baseline, now: datetime) -> None:
     by_hour = earlier.filter(span=Span.HOUR, start__in=hours).values_list("start").annotate(*SUMS)
     for start, *sums in by_hour:
         history[int(start.timestamp() - first_day * DAY) // HOUR] = sums
-    habits = learn(history.reshape(-1, 24, len(SUMS)), first_day, ever["tools"])
+    tools = set(ever["tools"])
+    if baseline.habits_json:
+        # A tool that was first used just before midnight is no habit until it has been reported.
+        reported = _read_memory(bytes(baseline.memory_json)).tools
+        tools &= _read_habits(bytes(baseline.habits_json)).tools | reported
+    habits = learn(history.reshape(-1, 24, len(SUMS)), first_day, tools)
     baseline.learnt_on, baseline.habits_json = now.date(), dumps(habits) if habits else None
     baseline.save()
 

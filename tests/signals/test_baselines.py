@@ -1,4 +1,5 @@
 import time
+from datetime import date
 
 import numpy as np
 import pytest
@@ -144,3 +145,17 @@ def test_a_first_use_of_a_tool_is_reported_once_and_not_for_a_new_agent(gateway,
 
     assert alert["message"] == f"In the last hour, {old.name} used {tool} for the first time."
     assert look(gateway, new) == []
+
+
+def test_a_first_use_just_before_midnight_is_not_learnt_unreported(gateway, agent_since):
+    agent, about, tool = agent_since(8)
+    tallies.add([Entry(status="success", **about)])
+    assert look(gateway, agent) == []
+
+    other = about | {"tool_id": tool, "tool_ref": Tool.objects.get(name=tool).pk}
+    with transaction.atomic():
+        tallies.add(Entry(at=time.time() - ago, status="success", **other) for ago in (DAY, 0))
+        Baseline.objects.filter(agent=agent.name).update(learnt_on=date.min)
+
+    [alert] = eventually(lambda: look(gateway, agent))
+    assert f"used {tool} for the first time" in alert["message"]
