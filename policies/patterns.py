@@ -32,9 +32,8 @@ class PatternIndex:
         for pattern in self._positions:
             if "*" in pattern:
                 start, end = pattern.partition("*")[0], pattern.rpartition("*")[2]
-                (self._by_end[end] if len(end) > len(start) else self._by_start[start]).append(
-                    pattern
-                )
+                filed = self._by_end[end] if len(end) > len(start) else self._by_start[start]
+                filed.append(pattern)
         self._start_lengths = {len(start) for start in self._by_start}
         self._end_lengths = {len(end) for end in self._by_end}
 

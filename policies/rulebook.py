@@ -40,7 +40,7 @@ class Rulebook:
         remember = lru_cache(REMEMBERED)
         self._of_principals = remember(PatternIndex(rule.principals for rule in self.rules).find)
         self._of_resource = remember(PatternIndex(rule.resources for rule in self.rules).find)
-        # With no cycle, a rulebook that has been replaced is freed at once.
+        # Through a weak proxy, so that no reference cycle keeps a replaced rulebook in memory.
         decide_once = partial(Rulebook._decide_if_unconditional, proxy(self))
         self._unconditional_decision = remember(decide_once)
 
@@ -104,7 +104,7 @@ class Rulebook:
             return strict
         enforced = [
             Side(side.who, [(rule, holds) for rule, holds in side.rules if rule.enforced])
-            for side in sides[subject.audit_only :]
+            for side in (sides[1:] if subject.audit_only else sides)
         ]
         actual = decide(enforced, action, names[0])
         if actual.has_effect_of(strict):

@@ -80,6 +80,8 @@ def why_redis_is_unreachable() -> str | None:
         redis_client().ping()
     except redis.RedisError as error:
         return f"Redis cannot be reached: {error}"
+    except (TypeError, ValueError) as error:
+        return f"REDIS_URL has an option that is not valid: {error}"
     return None
 
 

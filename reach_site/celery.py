@@ -28,7 +28,7 @@ app.conf.update(
     broker_connection_retry_on_startup=True,
     task_ignore_result=True,
     worker_prefetch_multiplier=0,
-    # No task runs long, and left unset this is warned of whenever Redis restarts.
+    # Tasks return at once, so this cancels nothing. Unset, Celery warns at each reconnection.
     worker_cancel_long_running_tasks_on_connection_loss=True,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,

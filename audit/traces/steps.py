@@ -88,6 +88,7 @@ def tree(records: Iterable[Record], now: float) -> list[Step]:
     # A step whose parent is hidden, pruned or not yet recorded stands at the top.
     roots = [each for each in steps if each.record.parent_id not in by_call]
     ordered: dict[int, Step] = {}
+    # After the roots come all steps again, so that those in a cycle of parents are drawn too.
     stack = [(each, 0) for each in reversed([*roots, *steps])]
     while stack:
         each, depth = stack.pop()

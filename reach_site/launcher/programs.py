@@ -17,6 +17,7 @@ def fetch(name: str, *packages: str) -> Path:
     prefix = cache_folder() / name
     complete = prefix / ".complete"
     if not complete.exists():
+        # Under root, the user that Postgres runs as must be able to read them.
         umask = os.umask(0o022)
         try:
             prefix.parent.mkdir(parents=True, exist_ok=True)

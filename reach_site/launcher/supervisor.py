@@ -100,10 +100,9 @@ class Supervisor:
         while not is_ready():
             for name, each in self._running.items():
                 if each.process.poll() is not None:
-                    last_words = (
-                        self.log(name).read_text(errors="replace").strip().rpartition("\n")[2]
-                    )
-                    raise CommandError(f"{name} stopped: {last_words} (see {self.log(name)})")
+                    log = self.log(name)
+                    last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
+                    raise CommandError(f"{name} stopped: {last_line} (see {log})")
             if time.monotonic() > give_up_at:
                 raise CommandError(f"{what} did not start. See {self._home.path / 'logs'}.")
             time.sleep(0.05)

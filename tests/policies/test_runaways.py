@@ -73,9 +73,9 @@ def test_failures_count_only_in_a_row(ops, backend):
 
     asked = ["a", "b", tool, "c", "d", tool, "e", "f", "g", tool]
 
-    assert [agent.call(each).http_status for each in asked] == [404, 404, 200] * 2 + [404] * 3 + [
-        403
-    ]
+    statuses = [agent.call(each).http_status for each in asked]
+
+    assert statuses == [404, 404, 200] * 2 + [404, 404, 404, 403]
 
 
 def test_too_many_calls_in_a_window_suspend(ops, backend):

@@ -113,9 +113,8 @@ class _Handler(BaseHTTPRequestHandler):
             body = b"" if body is None else json.dumps(body).encode()
         framing = {"Connection": "close"} if streamed else {"Content-Length": len(body)}
         self.send_response_only(answer.status)
-        for name, value in (
-            {"Content-Type": "application/json"} | framing | answer.headers
-        ).items():
+        headers = {"Content-Type": "application/json"} | framing | answer.headers
+        for name, value in headers.items():
             self.send_header(name, str(value))
         self.end_headers()
         for chunk in () if self.command == "HEAD" else body if streamed else [body]:
