@@ -106,7 +106,9 @@ class SectionAdmin(ModelAdmin):  # type: ignore[misc]
         prefix = f"{self.opts.app_label}_{self.opts.model_name}"
 
         def route(start: str, name: str, view: Callable[..., HttpResponse]) -> URLPattern:
-            guarded = self.admin_site.admin_view(_explaining_faults(view))
+            guarded: Callable[..., HttpResponse] = self.admin_site.admin_view(
+                _explaining_faults(view)
+            )
             return path(f"{start}{name}/", guarded, name=f"{prefix}_{name}")
 
         return [
