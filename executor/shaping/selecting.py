@@ -9,12 +9,17 @@ from reach_core.words import shorten
 
 RECORDS_SAMPLED = 20
 MOST_NAMES = 30
+MOST_LEVELS = 64
 
 
 def select(data: Json, fields: tuple[str, ...] | None) -> Json:
     if not fields or not isinstance(data, dict | list):
         return data
-    return _of_table(data, fields) if is_table(data) else _picked(data, fields)
+    try:
+        return _of_table(data, fields) if is_table(data) else _picked(data, fields)
+    except RecursionError:
+        # The call has run, so a result that is too deep to pick from is left to be trimmed.
+        return data
 
 
 def about_missing(data: Json, fields: tuple[str, ...] | None) -> str:
@@ -65,16 +70,16 @@ def _columns(columns: list[str], fields: tuple[str, ...]) -> list[int]:
     return [n for n, name in enumerate(columns) if name in wanted or name.lower() in folded]
 
 
-def _lacks(value: Json, path: str) -> bool:
+def _lacks(value: Json, path: str, levels: int = MOST_LEVELS) -> bool:
     """An empty list or a null tells nothing of its fields."""
-    if value is None or value == []:
+    if value is None or value == [] or not levels:
         return False
     if isinstance(value, list):
-        return all(_lacks(item, path) for item in value)
+        return all(_lacks(item, path, levels - 1) for item in value)
     if not isinstance(value, dict):
         return True
-    inner = (_lacks(part, rest) for name, part in value.items() for rest in _below(name, [path]))
-    return path not in value and all(inner)
+    inner = ((part, rest) for name, part in value.items() for rest in _below(name, [path]))
+    return path not in value and all(_lacks(part, rest, levels - 1) for part, rest in inner)
 
 
 def _names(value: Json, prefix: str = "", levels: int = 4) -> list[str]:
