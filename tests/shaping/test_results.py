@@ -87,6 +87,23 @@ def test_a_bad_window_is_refused_and_one_past_the_end_is_empty(ops, orders):
     assert agent.get(address, offset=5000)["data"] == {"orders": [], "total": 700}
 
 
+def test_the_next_page_is_on_the_host_that_the_caller_used(gateway, ops, orders, backend):
+    agent = ops.agent(orders, ops.tool(backend.transport()))
+    # Compose names hosts like this, and Django does not take them.
+    headers = agent.headers | {"Host": "reach_web:8080"}
+
+    for path in ("/api/v1/tools", f"/api/v1/calls/{agent.call(orders)['call_id']}/result"):
+        page = gateway.http.get(f"{path}?limit=1", headers=headers)
+        assert page.status_code == 200
+        assert page.json()["next"].startswith(f"http://reach_web:8080{path}?")
+
+
+def test_a_write_with_fields_succeeds_however_deep_its_result_is(ops, backend):
+    tool = ops.tool(backend.transport("/", b"[" * 600 + b"]" * 600, method="POST"))
+
+    assert ops.agent(tool).call(tool, fields=["id"]).outcome == (200, "success")
+
+
 def test_a_result_that_fits_still_says_when_there_is_more(ops, orders):
     reply = ops.agent({"resource": orders, "max_rows": 3}).call(orders)
 

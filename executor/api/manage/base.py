@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from typing import Any, TypeVar
-from urllib.parse import urlencode
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ObjectDoesNotExist
@@ -23,6 +22,7 @@ from executor.api.base import (
     json_response,
 )
 from executor.api.description import parameters_of
+from executor.api.links import next_page
 from executor.api.manage.shapes import Failure, SaveQuery
 from executor.config.rights import Forbidden
 from executor.config.sections import Section
@@ -81,10 +81,8 @@ class StaffView(APIView):
 
     def page(self, results: list[Json], after: str | None, **more: Json) -> HttpResponse:
         """`after` is where the next page starts, if there is one."""
-        following = None
-        if after is not None:
-            query = urlencode(self.request.query_params.dict() | {"after": after})
-            following = self.request.build_absolute_uri(f"?{query}")
+        query = self.request.query_params.dict() | {"after": after}
+        following = None if after is None else next_page(self.request, query)
         return json_response({"results": results, "next": following, **more})
 
     def handle_exception(self, exc: Exception) -> Any:

@@ -1,7 +1,6 @@
 """A call's whole result, in pages."""
 
 from typing import Annotated
-from urllib.parse import urlencode
 
 from django.http import HttpResponse
 from pydantic import Field
@@ -10,6 +9,7 @@ from rest_framework.request import Request
 from executor import pages
 from executor.api.base import AgentView, answer, json_response, read
 from executor.api.description import ANY_ERROR, operation
+from executor.api.links import next_page
 from executor.api.rest.shapes import EnvelopeReply, Query
 from executor.calls import Shape
 from executor.shaping import Window
@@ -49,7 +49,6 @@ class ResultView(AgentView):
             return answer(page)
         following = None
         if offset := (page.truncated or {}).get("next_offset"):
-            following = urlencode(query.document() | {"offset": offset})
-            following = request.build_absolute_uri(f"?{following}")
+            following = next_page(request, query.document() | {"offset": offset})
         body = page.document() | {"next": following}
         return json_response(body, page.http_status, page.http_headers)

@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import islice
 from typing import Annotated, Any
-from urllib.parse import urlencode
 
 from django.http import HttpResponse
 from pydantic import Field, RootModel
@@ -13,6 +12,7 @@ from rest_framework.request import Request
 from executor import access, discovery, snapshot, usage
 from executor.api.base import AgentView, json_response, read
 from executor.api.description import operation
+from executor.api.links import next_page
 from executor.api.rest.shapes import Query
 from reach_core.jsontext import Document
 from reach_core.specs import Spec, lower_case
@@ -95,11 +95,9 @@ class ToolsView(AgentView):
             tools = _after(discovery.listed(self.caller), query.after, tags, limit + 1)
         following = None
         if len(tools) > limit:
-            place = (
-                {"offset": query.offset + limit} if words else {"after": tools[limit - 1].tool_id}
-            )
-            following = urlencode(query.document() | {"tag": tags} | place, doseq=True)
-            following = request.build_absolute_uri(f"?{following}")
+            last = tools[limit - 1].tool_id
+            place = {"offset": query.offset + limit} if words else {"after": last}
+            following = next_page(request, query.document() | {"tag": tags} | place)
         results = [_described(tool, query.format) for tool in tools[:limit]]
         return json_response({"results": results, "next": following})
 
