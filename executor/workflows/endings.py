@@ -5,7 +5,7 @@ from executor.errors import error
 from executor.workflows.progress import UNDO, Progress
 from executor.workflows.specs import WorkflowSpec
 from reach_core.expressions import ExpressionError, expression
-from reach_core.jsontext import Document
+from reach_core.jsontext import Document, Json
 
 # A step's error keeps its code where that code is true of the workflow too.
 PASSED_ON = (
@@ -21,14 +21,22 @@ def outcome_of(workflow: WorkflowSpec, progress: Progress, variables: Document) 
     made_from = [call for step in progress.steps.values() for call in step.made_from]
     if progress.stopping:
         return _stopped(progress, made_from)
-    if workflow.result is None:
-        data = {name: progress.steps[name].data for name in progress.waits}
-        return Outcome(data=data, made_from=made_from)
     try:
-        data = expression(workflow.result, "steps").value(variables)
+        data, used = _result(workflow, progress, variables)
     except ExpressionError:
         return Outcome(withheld=f"Its steps' results do not fit {workflow.result}.")
-    return Outcome(data=data, made_from=made_from)
+    more = any(step.more for name, step in progress.steps.items() if used is None or name in used)
+    return Outcome(data=data, more=more, made_from=made_from)
+
+
+def _result(
+    workflow: WorkflowSpec, progress: Progress, variables: Document
+) -> tuple[Json, set[str] | None]:
+    """With the steps that it is made from, or None for all of them."""
+    if workflow.result is None:
+        return {name: progress.steps[name].data for name in progress.waits}, None
+    result = expression(workflow.result, "steps")
+    return result.value(variables), result.uses.get("steps", set())
 
 
 def _stopped(progress: Progress, made_from: list[Call]) -> Outcome:

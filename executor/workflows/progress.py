@@ -30,6 +30,8 @@ class Step(msgspec.Struct, omit_defaults=True):
     # Raised when a person retries it, which gives it a new idempotency key.
     generation: int = 0
     data: Json = None
+    # The backend holds more than `data`.
+    more: bool = False
     error: Error | None = None
     # One of its calls failed after it may have changed something.
     partly_done: bool = False
@@ -92,7 +94,7 @@ class Progress(msgspec.Struct):
         was_in_doubt, step.error = step.is_in_doubt, error
         step.partly_done |= outcome.partly_done
         if error is None:
-            step.status, step.data = "success", outcome.data
+            step.status, step.data, step.more = "success", outcome.data, outcome.more
         elif step.is_in_doubt:
             step.status = "paused"
         elif was_in_doubt:

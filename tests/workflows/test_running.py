@@ -6,6 +6,7 @@ from executor.durable import approvals, resolving
 from executor.workflows import steering
 from policies.keys import issue_key, revoke_key
 from policies.models import Agent as AgentRow
+from tests.reliability.test_long_jobs import events
 from tests.support.backend import Answer
 from tests.support.browser import staff_member
 from tests.support.gateway import Agent
@@ -211,3 +212,28 @@ def test_a_step_may_be_a_long_job(ops, backend, workflow):
     name, agent = workflow({"id": "a", "tool": ops.tool(backend.transport("/", accepted, **job))})
 
     assert agent.call(name)["data"] == {"a": 7}
+
+
+@pytest.mark.parametrize(("result", "more"), [(None, True), ("steps.a", True), ("steps.b", False)])
+def test_its_result_says_when_a_step_that_it_uses_was_cut(ops, write, workflow, result, more):
+    cut, whole = write("a", [1, 2, 3]), write("b", [1])
+    name, agent = workflow({"id": "a", "tool": cut}, {"id": "b", "tool": whole}, result=result)
+    ops.permit(agent, name, {"resource": [cut, whole], "action": "write", "max_rows": 2})
+
+    reply = agent.call(name)
+
+    assert (reply["status"], (reply["truncated"] or {}).get("more", False)) == ("success", more)
+
+
+def test_each_change_of_a_step_is_a_numbered_event(write, workflow):
+    name, agent = workflow({"id": "a", "tool": write("a")}, {"id": "b", "tool": write("b")})
+
+    *progress, (_, last, _) = events(agent, agent.call(name, wait=0))
+
+    assert [(number, *event["data"].values()) for number, _, event in progress] == [
+        ("1", "a", "running"),
+        ("2", "a", "success"),
+        ("3", "b", "running"),
+        ("4", "b", "success"),
+    ]
+    assert last == "result"
