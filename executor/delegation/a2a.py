@@ -121,8 +121,10 @@ class A2aEndpoint(Endpoint):
         raise self.not_understood()
 
     def _cancel(self, interface: Interface, about: Document, errand: Errand) -> None:
+        # Even if this thread got its turn late, as the agent would otherwise work on for nobody.
+        deadline = max(errand.request.deadline, time.time() + CANCEL_SECONDS)
         with suppress(errors.ConnectorError):
-            self._rpc(interface, "CancelTask", about, errand.headers, errand.request.deadline)
+            self._rpc(interface, "CancelTask", about, errand.headers, deadline)
 
     def _rpc(
         self,

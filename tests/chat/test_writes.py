@@ -3,6 +3,7 @@ import pytest
 
 from tests.chat.scripted import Calls, says
 from tests.support.backend import Answer
+from tests.support.waiting import eventually
 
 FAILS = Answer({"error": {"message": "overloaded"}}, 500, {"Retry-After": "0"})
 
@@ -59,6 +60,8 @@ def test_the_sdks_retry_after_a_timeout_joins_the_write_that_is_running(ops, bac
 
     assert len(backend.received) == 1
     assert model.results()["w"]["data"] == {"released": True}
+    # The first try goes on too, and must not take an answer from the next test's script.
+    eventually(lambda: len(model.received) >= 3)
 
 
 def test_other_clients_are_told_of_the_write_and_not_invited_to_retry(ops, backend, model, write):

@@ -6,6 +6,7 @@ from executor import snapshot
 from executor.probing import probe_named
 from tests.connectors.upstream.agents import CARD, card, completion, result, said, task
 from tests.support.backend import HANG_UP, Answer
+from tests.support.waiting import eventually
 
 HELLO = {"message": "How were sales?"}
 
@@ -71,7 +72,7 @@ def test_a_task_that_outlasts_the_deadline_is_cancelled_and_unknown(ops, callee)
 
     assert reply.outcome == (424, "outcome_unknown")
     assert "did not finish in time" in reply["error"]["message"]
-    assert methods(analyst)[-1] == "CancelTask"
+    eventually(lambda: methods(analyst).count("CancelTask") == 1)
 
 
 def test_a_question_is_told_and_only_its_addressee_can_answer_it(ops, callee):
