@@ -26,6 +26,7 @@ NAMING = {
         "prompt.id": {"prompt": {"id": "theirs"}},
         "prompt.variables.metadata.file_id": {"prompt": {"variables": {"metadata": FILE}}},
         "invented_id": {"invented_id": "theirs"},
+        "google.cached_content": {"google": {"cachedContent": "theirs"}},
     },
     "chat/completions": {
         "messages[0].content[0].file.file_id": {"messages": [USER | {"content": [CHAT_FILE]}]},

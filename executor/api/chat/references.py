@@ -3,6 +3,7 @@
 All agents share the provider's account, so the provider cannot tell whose a file or an item is.
 """
 
+import re
 import time
 from collections.abc import Iterable, Iterator
 
@@ -15,6 +16,7 @@ from reach_core.words import place, quote, shorten
 from registry.backends import LanguageModel
 
 OWNED_SECONDS = 24 * 3600
+WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # Any other key that ends in _id or _ids is taken for a reference, so that a new kind is refused.
 NOT_REFERENCES = ("call_id", "tool_call_id", "caller_id", "connector_id", "request_id", "user_id")
 OTHER_REFERENCES = ("container", "conversation", "cached_content", "file_uri")
@@ -73,7 +75,9 @@ class References:
 
 
 def _named_in(holder: Json, path: Path) -> Iterator[tuple[Path, str]]:
-    for key, part in holder.items() if isinstance(holder, dict) else enumerate(holder):
+    for step, part in holder.items() if isinstance(holder, dict) else enumerate(holder):
+        # Some servers take a key in camel case, or in any case.
+        key = WORD_BREAK.sub("_", step).lower() if isinstance(step, str) else step
         if isinstance(key, str) and _is_reference(holder, path, key):
             names = part if isinstance(part, list) else [part]
             yield from (((*path, key), name) for name in names if name and isinstance(name, str))
@@ -96,4 +100,6 @@ def _is_whole(item: Document) -> bool:
     kind = item.get("type")
     if kind in ("reasoning", "compaction"):
         return bool(item.get("encrypted_content"))
-    return kind in WHOLE_ITEMS or (kind in (None, "message") and {"role", "content"} <= item.keys())
+    if kind in (None, "message"):
+        return bool(item.get("role") and item.get("content"))
+    return kind in WHOLE_ITEMS
