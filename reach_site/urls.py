@@ -13,6 +13,7 @@ from reach_site.console.reruns import rerun
 admin.autodiscover()
 describe_views()
 
+handler500 = "reach_site.console.failures.server_error"
 urlpatterns = [
     path("api/v1/manage/", include("executor.api.manage.urls")),
     re_path(r"^api/schema/?$", SpectacularAPIView.as_view(), name="schema"),

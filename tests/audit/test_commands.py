@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -16,17 +15,9 @@ NAMED_BY_THE_INTERFACE = {
 }
 
 
-def dashboard_after_login(gateway):
-    form = gateway.http.get("/admin/login/").text
-    token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', form)[1]
-    values = {"username": "admin", "password": gateway.admin_password, "next": "/admin/"}
-    values["csrfmiddlewaretoken"] = token
-    return gateway.http.post("/admin/login/", data=values, follow_redirects=True).text
-
-
 def test_a_new_gateway_guides_exports_and_finds_a_cut(own_gateway, backend, tmp_path):
     gateway = own_gateway().start()
-    assert "Register a tool" in dashboard_after_login(gateway)
+    assert "Register a tool" in gateway.log_in().text
 
     gateway.apply(
         {

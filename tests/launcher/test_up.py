@@ -59,10 +59,7 @@ def test_the_wheel_runs_the_demo_and_recovers_from_kill_9_with_its_data(installe
         assert answer["summary"] == "Order A1001 is shipped"
         gateway.record(answer)
 
-        login = gateway.http.get("/admin/login/")
-        form = {"username": "admin", "password": gateway.admin_password, "next": "/admin/"}
-        form["csrfmiddlewaretoken"] = login.cookies["csrftoken"]
-        dashboard = gateway.http.post("/admin/login/", data=form, follow_redirects=True)
+        dashboard = gateway.log_in()
         assert (dashboard.url.path, "order_query" in dashboard.text) == ("/admin/", True)
         for asset in re.findall(r'"(/static/[^"]+)"', dashboard.text):
             assert gateway.http.get(asset).is_success, asset

@@ -75,12 +75,14 @@ def metrics(gateway):
 
 def test_with_redis_down_calls_get_503_and_are_recorded(breakable, backend, setting):
     agent, read, write = setting()
+    breakable.log_in()
 
     with down(breakable, "valkey", signal.SIGKILL):
         refused = [agent.call(read), agent.call(write, idempotency_key="k")]
         assert breakable.http.get("/healthz").json() == {"status": "ok"}
         assert breakable.http.get("/readyz").json()["redis"] is False
         assert 'reach_store_up{store="redis"} 0' in metrics(breakable)
+        assert breakable.http.get("/admin/audit/record/verify/").status_code == 503
 
     assert [reply.outcome for reply in refused] == [(503, "unavailable")] * 2
     assert refused[0].response.headers["Retry-After"]

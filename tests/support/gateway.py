@@ -87,6 +87,12 @@ class Gateway:
     def admin_password(self):
         return re.search(r"password: (\S+)", self.output)[1]
 
+    def log_in(self):
+        """As the first admin, in `http`. Gives the page that follows."""
+        token = self.http.get("/admin/login/").cookies["csrftoken"]
+        form = {"username": "admin", "password": self.admin_password, "csrfmiddlewaretoken": token}
+        return self.http.post("/admin/login/", data=form, follow_redirects=True)
+
     def pid(self, service):
         return json.loads((self.home / "processes.json").read_text())[service]["pid"]
 
