@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from executor.config.sections import Section
 from executor.snapshot import Snapshot
 from policies import staff
+from reach_core.commands import AUTHOR
 from reach_core.configured import Configured
 from reach_core.jsontext import Document
 from reach_core.specs import Path, Problem
@@ -34,7 +35,7 @@ class Author:
         return [name for name in names if name in seen]
 
 
-COMMAND_LINE = Author("command line")
+COMMAND_LINE = Author(AUTHOR)
 
 
 @dataclass(frozen=True)
