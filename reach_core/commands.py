@@ -9,7 +9,7 @@ from psycopg.errors import UndefinedTable
 from redis import RedisError
 
 from reach_core.stores import POSTGRES_DOWN, why_postgres_is_unreachable
-from reach_core.words import did_you_mean
+from reach_core.words import did_you_mean, storable
 
 M = TypeVar("M", bound=models.Model)
 
@@ -45,7 +45,7 @@ class ReachCommand(BaseCommand):
 
 def named(model: type[M], name: str, field: str = "name") -> M:
     rows = model._default_manager
-    if row := rows.filter(**{field: name}).first():
+    if row := rows.filter(**{field: storable(name)}).first():
         return row
     advice = did_you_mean(name, rows.values_list(field, flat=True))
     raise CommandError(f"There is no {model._meta.verbose_name} {name!r}.{advice}")

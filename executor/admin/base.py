@@ -4,17 +4,16 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from django.contrib import messages
-from django.core.exceptions import BadRequest
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
 from django.utils.translation import gettext as _
-from unfold.admin import ModelAdmin
 
 from executor.admin import saving
 from executor.admin.forms.entry import EntryForm
 from executor.admin.forms.groups import Group
+from executor.admin.lists import ListAdmin
 from executor.admin.pages import (
     RowView,
     author_of,
@@ -39,7 +38,7 @@ from reach_core.specs import Invalid, Problem, Spec
 REDRAWING = ("_redraw", "_add", "_remove")
 
 
-class SectionAdmin(ModelAdmin):  # type: ignore[misc]
+class SectionAdmin(ListAdmin):
     """Give it a section and a spec. It may be registered for a proxy of the section's model.
 
     Rows are never saved here: every change goes through `executor.config`, which also judges
@@ -61,8 +60,6 @@ class SectionAdmin(ModelAdmin):  # type: ignore[misc]
 
     list_display: tuple[Any, ...] = ("name", "updated_at")
     search_fields: tuple[str, ...] = ("name",)
-    list_per_page = 50
-    actions = None
 
     @property
     def section(self) -> Section:
@@ -117,15 +114,6 @@ class SectionAdmin(ModelAdmin):  # type: ignore[misc]
             *super().get_urls(),
         ]
 
-    def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        if "%00" in request.get_full_path():
-            raise BadRequest("Postgres cannot look for a NUL.")
-        return super().changelist_view(request, *args, **kwargs)
-
-    def lookup_allowed(self, lookup: str, *args: Any, **kwargs: Any) -> bool:
-        """Django lets an address filter by any column."""
-        return "sealed_secrets" not in lookup and super().lookup_allowed(lookup, *args, **kwargs)
-
     def changeform_view(
         self, request: HttpRequest, object_id: str | None = None, *args: Any, **kwargs: Any
     ) -> HttpResponse:
@@ -177,10 +165,6 @@ class SectionAdmin(ModelAdmin):  # type: ignore[misc]
         # That may have been the last row that this user could see.
         remains = self.has_view_permission(request)
         return redirect(url_of(self.model, "changelist") if remains else "admin:index")
-
-    def history_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        """Changes are in the audit log, not in Django's."""
-        raise Http404
 
     def _after_saving(self, request: HttpRequest, name: str, saved: Plan) -> HttpResponse:
         if saved.changes:

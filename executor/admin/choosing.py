@@ -17,7 +17,7 @@ from policies.staff import permitted
 from reach_core import yamltext
 from reach_core.jsontext import Document
 from reach_core.keys import new_id
-from reach_core.words import nearest, storable
+from reach_core.words import nearest
 from registry import models
 from registry.backends import LanguageModel
 from registry.tools import Tool
@@ -108,7 +108,7 @@ def find_target(config: Snapshot, user: User, name: str) -> Tool | LanguageModel
 
 
 def suggest_targets(request: HttpRequest) -> JsonResponse:
-    user, typed = staff_of(request), storable(request.GET.get("q", ""))
+    user, typed = staff_of(request), request.GET.get("q", "")
     tools = permitted(user, "view", models.Tool).filter(name__icontains=typed)
     names = list(tools.values_list("name", flat=True)[:MOST_SUGGESTED])
     of_models = (f"model://{row.name}" for row in permitted(user, "view", models.LanguageModel))

@@ -8,7 +8,6 @@ from django.db.models import Case, F, QuerySet, When
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
-from unfold.admin import ModelAdmin
 
 from audit import wording
 from audit.access import visible_records
@@ -17,6 +16,7 @@ from audit.admin.details import headline
 from audit.masking import for_log
 from audit.models import Record
 from executor.admin.graphs import graph, status_of
+from executor.admin.lists import CallsAdmin
 from executor.admin.pages import badge, may_resolve, render_page, require, row_url, staff_of
 from executor.durable.approvals import NotYours, TooLate
 from executor.models import WorkflowRun
@@ -59,27 +59,17 @@ class StepRow(NamedTuple):
 
 
 @admin.register(WorkflowRun)
-class RunAdmin(ModelAdmin):  # type: ignore[misc]
-    actions = None
+class RunAdmin(CallsAdmin):
     list_display = ("workflow", "state", "agent", "user", "began", "ended")
     list_filter = ("call__tool_id", "call__agent")
     search_fields = ("=call__id", "=call__trace_id", "call__tool_id", "call__agent", "call__user")
     sortable_by = ()
-    list_per_page = 50
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[WorkflowRun]:
         return runs_of(request)
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return may_resolve(request)
-
-    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return self.has_module_permission(request)
-
-    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    has_change_permission = has_delete_permission = has_add_permission
 
     @admin.display(description=_("workflow"))
     def workflow(self, run: WorkflowRun) -> str:
@@ -109,7 +99,7 @@ class RunAdmin(ModelAdmin):  # type: ignore[misc]
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
     ) -> HttpResponse:
         require(self.has_view_permission(request))
-        run = runs_of(request).filter(pk=object_id).first() if object_id.isalnum() else None
+        run = runs_of(request).filter(pk=object_id).first()
         if run is None:
             raise Http404
         if request.method == "POST":
@@ -133,9 +123,6 @@ class RunAdmin(ModelAdmin):  # type: ignore[misc]
         if run.status == "running":
             page["Refresh"] = REFRESH_SECONDS
         return page
-
-    def history_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        raise Http404
 
 
 def _steer(request: HttpRequest, run: WorkflowRun) -> None:

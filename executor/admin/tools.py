@@ -18,7 +18,7 @@ from executor.config.advice import advice_for
 from executor.workflows.tools import WORKFLOW
 from policies.models import Agent
 from reach_core.jsontext import Document
-from reach_core.words import shorten, storable
+from reach_core.words import shorten
 from registry import models
 from registry.connectors.base import Connection
 from registry.specs import ToolSpec
@@ -70,7 +70,7 @@ class ToolAdmin(CallableAdmin):
         return super().get_queryset(request).exclude(type=WORKFLOW).defer("spec", "sealed_secrets")
 
     def starting_document(self, request: HttpRequest) -> Document:
-        connector = storable(request.GET.get("connector", ""))
+        connector = request.GET.get("connector")
         return {"transport": {"connector": connector} if connector else {"type": "http"}}
 
     def page_context(self, request: HttpRequest, row: models.Tool) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext_lazy as _
-from unfold.admin import ModelAdmin
 
 from executor import snapshot
+from executor.admin.lists import CallsAdmin
 from executor.admin.pages import may_any, may_resolve, require
 from executor.durable import approvals, resolving
 from executor.durable.approvals import MOST_REASON_CHARACTERS, NotYours, TooLate
@@ -22,11 +22,10 @@ from reach_core.words import shorten
 from registry.models import Tool
 
 
-class _Queue(ModelAdmin):  # type: ignore[misc]
+class _Queue(CallsAdmin):
     """A list of calls, and for each a page with a yes and a no."""
 
     template: str
-    actions = None
     list_display: tuple[str, ...] = ("tool_id", "agent", "user", "arguments", "created_at")
     list_filter = ("tool_id", "agent")
     search_fields = ("=id", "=trace_id", "tool_id", "agent", "user")
@@ -47,22 +46,12 @@ class _Queue(ModelAdmin):  # type: ignore[misc]
         calls: QuerySet[DurableCall] = self.model.objects.order_by("created_at")
         return calls.filter(pk__in=self.waiting(request.user).values("pk"))
 
-    def has_view_permission(self, request: Any, obj: Any = None) -> bool:
-        return bool(self.has_module_permission(request))
-
-    def has_add_permission(self, request: Any, obj: Any = None) -> bool:
-        return False
-
-    has_change_permission = has_delete_permission = has_add_permission
-
     @admin.display(description=_("arguments"))
     def arguments(self, row: DurableCall) -> str:
         return shorten(dumps(row.call().arguments).decode(), 80)
 
     def change_view(self, request: Any, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         require(self.has_view_permission(request))
-        if not object_id.isalnum():
-            raise Http404
         if request.method == "POST" and request.POST.get("choice") in ("yes", "no"):
             self._decide(request, object_id)
         elif row := self.waiting(request.user).filter(pk=object_id).first():

@@ -2,7 +2,8 @@ from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.core.exceptions import BadRequest
+from django.http import Http404, HttpRequest, HttpResponse
 from django.middleware.locale import LocaleMiddleware
 from django.utils import translation
 
@@ -14,6 +15,17 @@ def content_security_policy(get_response: View) -> View:
         response = get_response(request)
         response.setdefault("Content-Security-Policy", settings.REACH_CONTENT_SECURITY_POLICY)
         return response
+
+    return respond
+
+
+def no_nul(get_response: View) -> View:
+    """Postgres refuses to look for a NUL, so no page of the console is asked to."""
+
+    def respond(request: HttpRequest) -> HttpResponse:
+        if request.path_info.startswith("/admin/") and "%00" in request.get_full_path():
+            raise Http404 if "\0" in request.path_info else BadRequest("The query holds a NUL.")
+        return get_response(request)
 
     return respond
 

@@ -40,6 +40,7 @@ MIDDLEWARE = [
     "reach_site.console.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "reach_site.console.middleware.language",
+    "reach_site.console.middleware.no_nul",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
