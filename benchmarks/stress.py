@@ -3,6 +3,7 @@
 import argparse
 import threading
 import time
+from functools import partial
 from statistics import median
 
 from benchmarks.rig import processes
@@ -84,22 +85,31 @@ def overload(url, seconds):
         for lane in LANES:
             target = ours.rest(f"order_{lane}")
             peak = max(steady(target, CONNECTIONS, seconds / 2).rate for _ in range(2))
-            for how, load in {
-                "rate": lambda: at_rate(target, 4 * peak, 2 * seconds),  # noqa: B023
-                "connections": lambda: steady(target, 4 * CONNECTIONS, seconds),  # noqa: B023
-            }.items():
+            loads = {
+                "twice the rate": partial(at_rate, target, 2 * peak, 2 * seconds),
+                "four times the rate": partial(at_rate, target, 4 * peak, 2 * seconds),
+                "four times the connections": partial(steady, target, 4 * CONNECTIONS, seconds),
+            }
+            for how, load in loads.items():
                 ours.drained()
-                before = ours.cpu_seconds()["web"], time.process_time()
-                tally = load()
-                web = (ours.cpu_seconds()["web"] - before[0]) / tally.seconds
-                generator = (time.process_time() - before[1]) / tally.seconds
+                tally, cores = with_cores_used(load, lambda: ours.cpu_seconds()["web"])
                 print(
-                    f"Four times the {how}, {lane} lane: {tally.rate:.0f} of {peak:.0f} calls/s "
+                    f"{lane} lane, {how}: {tally.rate:.0f} of {peak:.0f} calls/s "
                     f"({tally.rate / peak:.0%}), "
                     f"answered in {percentile_ms(tally.right, 0.5):.0f} ms, "
-                    f"refused in {percentile_ms(tally.refused, 0.5):.0f} ms, "
-                    f"cores used by web {web:.2f} and by the load {generator:.2f}{faults(tally)}"
+                    f"refused in {percentile_ms(tally.refused, 0.5):.0f} ms, {cores}{faults(tally)}"
                 )
+    with processes.refuser() as (target, cpu_seconds):
+        _, cores = with_cores_used(partial(at_rate, target, 3.2 * peak, seconds), cpu_seconds)
+        print(f"The bare web server, refusing the {3.2 * peak:.0f} a second past 80%: {cores}")
+
+
+def with_cores_used(load, web_seconds):
+    before = web_seconds(), time.process_time()
+    tally = load()
+    web = (web_seconds() - before[0]) / tally.seconds
+    generator = (time.process_time() - before[1]) / tally.seconds
+    return tally, f"cores used by web {web:.2f} and by the load {generator:.2f}"
 
 
 def soak(url, seconds):

@@ -2,6 +2,7 @@
 
 import threading
 from collections import defaultdict
+from functools import partial
 
 from celery import shared_task
 from django.conf import settings
@@ -37,6 +38,6 @@ def do_chores(*paths: str) -> None:
 
 def chore(path: str) -> None:
     try:
-        import_string(path)()
+        threads.guarded(partial(import_string(path)))
     finally:
         _chores_under_way[path].release()

@@ -60,7 +60,7 @@ class _Pool:
 
     def _serve(self, inbox: "SimpleQueue[Work]") -> None:
         while work := self._next(inbox):
-            _guarded(work)
+            guarded(work)
             with self.lock:
                 if self.backlog:
                     inbox.put(self.backlog.popleft())
@@ -114,13 +114,15 @@ def finish_work() -> None:
         time.sleep(0.02)
 
 
-def _guarded(work: Work) -> None:
+def guarded(work: Work) -> None:
+    """Run it here, and log a failure under the work's own name."""
+    name = f"{work.func.__module__}.{work.func.__name__}"
     try:
         work()
     except STORE_DOWN as error:
-        logger.warning("%s needs Redis or Postgres: %s", work.func.__name__, error)
+        logger.warning("%s needs Redis or Postgres: %s", name, error)
     except Exception:
-        logger.exception("%s failed.", work.func.__name__)
+        logger.exception("%s failed.", name)
     finally:
         release_database()
 

@@ -19,7 +19,7 @@ from executor.api.base import MOST_BODY_BYTES, answer, as_error
 from executor.envelopes import failed
 from reach_core import collector
 from reach_core.stores import release_database
-from reach_site import machine_urls
+from reach_site import machine_urls, scheduling
 
 FOR_MACHINES = re.compile(r"/(api/v1/(?!manage)|mcp|v1/|callbacks/|healthz|readyz|metrics)")
 # Django's resolver would take ten times as long over these few flat routes.
@@ -36,6 +36,7 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
     _receive_body(environ)
     response = _door.answer(environ)
     if response is None:
+        scheduling.give_way_to_the_server()
         start_response("503 Service Unavailable", shedding.REFUSAL_HEADERS)
         return [shedding.REFUSAL]
     release_database()
@@ -70,6 +71,7 @@ _for_browsers = cache(WSGIHandler)
 
 
 def start_process() -> None:
+    scheduling.keep_to_one_core()
     telemetry.begin("web")
     snapshot.watch("web")
     collector.settle_in()

@@ -9,7 +9,9 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.rig.load import Target
+import psutil
+
+from benchmarks.rig.load import Target, steady
 from reach_site.launcher.home import cache_folder
 from tests.support.environment import SCRATCH
 from tests.support.waiting import eventually, free_port
@@ -66,6 +68,19 @@ def backend():
     port = free_port()
     with serving(port, sys.executable, HERE / "backend.py", port):
         yield f"http://127.0.0.1:{port}"
+
+
+@contextmanager
+def refuser():
+    """The gateway's web server with nothing behind it, and a way to read its CPU time."""
+    port = free_port()
+    options = ["--interface", "wsgi", "--port", port, "--workers", os.cpu_count(), "--no-log"]
+    command = [sys.executable, "-m", "granian", "--working-dir", HERE, *options, "refuser:refuse"]
+    with serving(port, *command) as server:
+        target = Target(port, "/", {"order_no": "ORDER_NO"})
+        steady(target, 8, 1)
+        workers = psutil.Process(server.pid).children()
+        yield target, lambda: sum(sum(worker.cpu_times()[:2]) for worker in workers)
 
 
 def installed(name, *requirements):
