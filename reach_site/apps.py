@@ -7,6 +7,7 @@ from django.apps import AppConfig
 NEEDLESS_IMPORTS = {
     "redis": ("opentelemetry",),
     "rest_framework.compat": ("requests", "pygments"),
+    "celery.utils.threads": ("greenlet",),
     "httpx": ("rich", "pygments"),
 }
 

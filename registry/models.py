@@ -1,3 +1,7 @@
+import sys
+from collections.abc import Collection
+from typing import Any, Self
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -42,6 +46,15 @@ class Tool(Configured):
             ("audit_tool", gettext_noop("Can read the records of this tool's calls")),
             ("approve_tool", gettext_noop("Can approve this tool's calls")),
         )
+
+    @classmethod
+    def from_db(cls, db: str | None, names: Collection[str], values: Collection[Any]) -> Self:
+        """Each process holds every tool, so they share the texts that most have in common."""
+        shared = [
+            sys.intern(value) if name in ("action", "visibility", "type", "connector") else value
+            for name, value in zip(names, values, strict=True)
+        ]
+        return super().from_db(db, names, shared)
 
 
 class LanguageModel(Configured):

@@ -91,7 +91,7 @@ class Tool:
     def input_schema(self) -> Document:
         """As callers see it: without the arguments that the gateway injects."""
         schema = self.spec.input_schema or self.traits.input_schema or self._open_schema()
-        return without(schema, self.spec.inject)
+        return without(schema, self.spec.inject) if self.spec.inject else schema
 
     @cached_property
     def for_models(self) -> ForModels:
