@@ -20,6 +20,9 @@ from reach_site.management.commands.web import add_address_arguments
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
+# Or glibc would keep the buffers of beat's largest batch for good.
+FRUGAL_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(2**18)}
+
 
 class Command(ReachCommand):
     help = "Run the whole gateway, with its own Postgres and Valkey unless others are named."
@@ -62,7 +65,7 @@ class Command(ReachCommand):
         if with_demo:
             demo_port = tour.load()
             supervisor.start(_python("demo", url, "reach_site.demo.backends", str(demo_port)))
-        supervisor.start(_python("beat", url, "reach_site", "beat"))
+        supervisor.start(_python("beat", url, "reach_site", "beat", **FRUGAL_MALLOC))
         supervisor.start(_python("worker", url, "reach_site", "worker"))
         supervisor.start(
             _python("web", url, "reach_site", "web", f"--host={host}", f"--port={port}")
@@ -78,8 +81,8 @@ class Command(ReachCommand):
         self.stdout.flush()
 
 
-def _python(name: str, url: str, module: str, *arguments: str) -> Service:
-    environment = {"REACH_PUBLIC_URL": os.environ.get("REACH_PUBLIC_URL") or url}
+def _python(name: str, url: str, module: str, *arguments: str, **environment: str) -> Service:
+    environment["REACH_PUBLIC_URL"] = os.environ.get("REACH_PUBLIC_URL") or url
     environment["REACH_HOME"] = str(settings.REACH_HOME)
     # From the folder that holds the packages, so that no stray folder can shadow one of them.
     folder = Path(reach_site.__file__).parent.parent
