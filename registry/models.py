@@ -48,13 +48,15 @@ class Tool(Configured):
         )
 
     @classmethod
-    def from_db(cls, db: str | None, names: Collection[str], values: Collection[Any]) -> Self:
+    def from_db(
+        cls, db: str | None, field_names: Collection[str], values: Collection[Any], **options: Any
+    ) -> Self:
         """Each process holds every tool, so they share the texts that most have in common."""
         shared = [
             sys.intern(value) if name in ("action", "visibility", "type", "connector") else value
-            for name, value in zip(names, values, strict=True)
+            for name, value in zip(field_names, values, strict=True)
         ]
-        return super().from_db(db, names, shared)
+        return super().from_db(db, field_names, shared, **options)
 
 
 class LanguageModel(Configured):

@@ -85,6 +85,7 @@ def test_ids_that_refer_to_nothing_stored_are_passed_on(ops, model):
     model.script(says("Hello."))
 
     talk = Talk("responses", False, model, ops.agent(model.rule))
-    talk.ask(conversation, [{"name": "f", "parameters": schema}], metadata={"order_id": "A1"})
+    own = {"metadata": {"order_id": "A1"}, "extra_body": {"reach": {"trace_id": unique()}}}
+    talk.ask(conversation, [{"name": "f", "parameters": schema}], **own)
 
     assert model.conversation() == conversation

@@ -59,7 +59,9 @@ class Exchange:
         self._usage: Document = {}
         self._rounds = 0
         # The gateway has checked the response that this follows. Other ids are checked in `_ask`.
-        self._asked = body | ({"previous_response_id": None} if dialect.follows else {})
+        # The gateway's own keys never reach the provider, so they can name nothing there.
+        own = ("reach", "previous_response_id") if dialect.follows else ("reach",)
+        self._asked = body | dict.fromkeys(own)
         self._history, continued = recalled(dialect, self._memory, self.runner)
         self._key = headers.get("idempotency-key")
         self._request_name = digest(self._key, caller.session, dialect.path, body)
