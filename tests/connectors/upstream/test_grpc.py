@@ -109,10 +109,12 @@ ORDERS = st.recursive(
 @given(ORDERS)
 def test_a_reply_is_exactly_the_json_that_protobuf_would_print(order):
     pool = pool_of("shop")
-    reply = ParseDict(order, message("shop.Order")(), descriptor_pool=pool)
+    sent = ParseDict(order, message("shop.Order")(), descriptor_pool=pool).SerializeToString()
+    # From the same bytes, since the order of a map's keys can depend on how it was filled.
+    reply = message("shop.Order").FromString(sent)
     options = {"always_print_fields_with_no_presence": True, "preserving_proto_field_name": True}
 
-    [ours] = decoded([reply.SerializeToString()], reply.DESCRIPTOR, pool)
+    [ours] = decoded([sent], reply.DESCRIPTOR, pool)
 
     assert dumps(ours) == dumps(MessageToDict(reply, descriptor_pool=pool, **options))
 
