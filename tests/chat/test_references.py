@@ -1,6 +1,7 @@
 """All agents share the provider's account, and with it whatever is stored there."""
 
 import openai
+import pydantic
 import pytest
 
 from tests.chat.scripted import Talk, says
@@ -89,3 +90,40 @@ def test_ids_that_refer_to_nothing_stored_are_passed_on(ops, model):
     talk.ask(conversation, [{"name": "f", "parameters": schema}], **own)
 
     assert model.conversation() == conversation
+
+
+@pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")
+def test_a_parsed_answer_can_be_sent_back_whatever_its_fields_are_called(ops, model):
+    class Order(pydantic.BaseModel):
+        order_id: str
+
+    talk = Talk("chat", False, model, ops.agent(model.rule))
+    model.script(says('{"order_id": "A1"}'), says("Again."))
+    reply = talk.sdk.chat.completions.parse(
+        model=model.name, messages=[USER], response_format=Order
+    )
+
+    assert talk.ask([USER, reply.choices[0].message, USER]).text == "Again."
+
+
+def test_a_prompts_variables_and_the_clients_own_labels_are_no_references(ops, model):
+    talk = Talk("responses", False, model, ops.agent(model.rule))
+    prompt = {"variables": {"customer_id": "C1", "conversation": "Hello."}}
+    model.script(says("Hello."))
+
+    talk.ask(extra_body={"prompt": prompt, "continuation_id": "mine"})
+
+    assert model.received[0].json["prompt"] == prompt
+
+
+def test_a_shells_calls_can_be_sent_back_and_answered_by_their_owner_alone(ops, model):
+    owner, other = (Talk("responses", False, model, ops.agent(model.rule)) for _ in "ab")
+    container = {"type": "container_reference", "container_id": "cntr_2"}
+    hosted = {"type": "shell_call", "id": "sh_1", "call_id": "c1", "environment": container}
+    local = {"type": "local_shell_call", "id": "lsh_1", "call_id": "c2"}
+    model.script(says(hosted, local), says("Again."))
+    answer = {"type": "local_shell_call_output", "id": "c2", "output": "{}"}
+
+    assert owner.ask([USER, *owner.ask().items, answer]).text == "Again."
+    with pytest.raises(openai.PermissionDeniedError, match="cntr_2"):
+        other.ask(extra_body={"tools": [{"type": "shell", "environment": container}]})

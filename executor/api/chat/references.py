@@ -18,13 +18,19 @@ from registry.backends import LanguageModel
 OWNED_SECONDS = 24 * 3600
 WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # Any other key that ends in _id or _ids is taken for a reference, so that a new kind is refused.
-NOT_REFERENCES = ("call_id", "tool_call_id", "caller_id", "connector_id", "request_id", "user_id")
+NOT_REFERENCES = (
+    *("call_id", "tool_call_id", "caller_id", "connector_id"),
+    *("continuation_id", "request_id", "user_id"),
+)
 OTHER_REFERENCES = ("container", "conversation", "cached_content", "file_uri")
-# The endings of the keys under which the client's own data stands, or the model's citations.
-FREE_FORM = ("parameters", "schema", "metadata", "arguments", "headers", "annotations", "results")
+# The endings of the keys under which the client's own data stands, or the model's own words.
+FREE_FORM = (
+    *("parameters", "schema", "metadata", "headers"),
+    *("arguments", "parsed", "annotations", "results"),
+)
 # The provider reads these items from the request, whatever their ids.
 WHOLE_ITEMS = (
-    *("function_call", "function_call_output"),
+    *("function_call", "function_call_output", "local_shell_call_output"),
     *("custom_tool_call", "custom_tool_call_output"),
 )
 
@@ -51,8 +57,9 @@ class References:
 
     def note_given(self, items: list[Document]) -> None:
         """Only from the places that the provider fills, since the model could write any id."""
-        audio = [item["audio"] for item in items if isinstance(item.get("audio"), dict)]
-        given = [item.get(key) for item in (*items, *audio) for key in ("id", "container_id")]
+        inner = [item.get(key) for item in items for key in ("audio", "environment")]
+        holders = [each for each in (*items, *inner) if isinstance(each, dict)]
+        given = [holder.get(key) for holder in holders for key in ("id", "container_id")]
         if names := [name for name in given if isinstance(name, str)]:
             self._keep(names)
 
@@ -89,6 +96,8 @@ def _named_in(holder: Json, path: Path) -> Iterator[tuple[Path, str]]:
 
 def _is_reference(holder: Document, path: Path, key: str) -> bool:
     match path, key:
+        case ("prompt", "variables"), _:
+            return False
         case ("input", int()), "id":
             return not _is_whole(holder)
         case (*_, "prompt" | "audio" | "voice" | "conversation" | "container"), "id":
