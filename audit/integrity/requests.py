@@ -9,7 +9,7 @@ from audit.integrity.verifying import Report, verify
 from reach_core.jsontext import dumps, reader
 from reach_core.stores import redis_client, redis_key
 
-ASKED, LATEST = "audit:verification:asked", "audit:verification"
+LATEST = "audit:verification"
 
 
 class Verification(msgspec.Struct):
@@ -25,7 +25,7 @@ _read = reader(Verification)
 
 def ask(author: str, checkpoint: Checkpoint | None) -> None:
     asked = dumps(Verification(author, time.time(), str(checkpoint) if checkpoint else ""))
-    redis_client().mset({redis_key(ASKED): asked, redis_key(LATEST): asked})
+    redis_client().set(redis_key(LATEST), asked)
 
 
 def latest() -> Verification | None:
@@ -34,10 +34,12 @@ def latest() -> Verification | None:
 
 
 def answer() -> None:
-    if asked := redis_client().getdel(redis_key(ASKED)):
-        verification = _read(asked)
-        given = [Checkpoint.read(verification.checkpoint)] if verification.checkpoint else []
-        verification.report = verify(*given)
-        # Someone who asked meanwhile waits for an answer of their own.
-        if redis_client().get(redis_key(LATEST)) == asked:
-            redis_client().set(redis_key(LATEST), dumps(verification))
+    """The request stays until it has a report, so it outlives a beat that dies on the way."""
+    asked = latest()
+    if asked is None or asked.report is not None:
+        return
+    given = [Checkpoint.read(asked.checkpoint)] if asked.checkpoint else []
+    answered = msgspec.structs.replace(asked, report=verify(*given))
+    # Someone who asked meanwhile waits for an answer of their own.
+    if latest() == asked:
+        redis_client().set(redis_key(LATEST), dumps(answered))

@@ -3,11 +3,13 @@
 import hmac
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 from cryptography.fernet import InvalidToken
 from django.db import connection, transaction
+from django.db.models.functions import Greatest, Least
 from django.utils.translation import gettext as _
 
 from audit import chain
@@ -20,6 +22,10 @@ BATCH = 2000
 MOST_PROBLEMS = 100
 ORIGIN = Checkpoint(0, b"")
 PRUNED = "end of the pruned records"
+# A time that was edited to one that Python cannot hold must be reported, not stop the reading.
+READABLE_TIME = Least(
+    Greatest("at", datetime(2, 1, 1, tzinfo=UTC)), datetime(9999, 1, 1, tzinfo=UTC)
+)
 
 
 class Report(msgspec.Struct):
@@ -69,7 +75,7 @@ def beginning() -> Checkpoint:
     """What the first record follows. Only the gateway's own seal can say that it was pruned."""
     found = [ORIGIN]
     # More than the newest, in case a clock was set back.
-    for pruning in Record.objects.filter(kind="prune").order_by("-at")[:50]:
+    for pruning in Record.objects.filter(kind="prune").defer("at").order_by("-at")[:50]:
         with suppress(InvalidToken, ValueError, LookupError, TypeError, AttributeError):
             found.append(Checkpoint.read(keys.unseal(PRUNED, pruning.details["seal"]).decode()))
     return max(found)
@@ -108,8 +114,8 @@ def _unmet(anchors: Iterable[Checkpoint], last: Checkpoint, whole: bool) -> list
 
 def _rows(through: int | None) -> Iterator[tuple[Any, ...]]:
     records = Record.objects.all() if through is None else Record.objects.filter(seq__lte=through)
-    rows = records.order_by("seq").values_list(*chain.CONTENT, "hash")
-    return rows.iterator(BATCH)
+    columns = (READABLE_TIME if column == "at" else column for column in chain.CONTENT)
+    return records.order_by("seq").values_list(*columns, "hash").iterator(BATCH)
 
 
 @contextmanager

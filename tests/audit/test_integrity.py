@@ -2,13 +2,14 @@
 
 import time
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
-from django.db import connection
+from django.db import OperationalError, connection
 from django.utils import timezone
 
 from audit import journal
-from audit.integrity import checkpoints, pruning
+from audit.integrity import checkpoints, pruning, requests
 from audit.integrity.verifying import verify
 from audit.models import Record
 from reach_core import keys
@@ -55,6 +56,7 @@ def test_an_untouched_log_verifies_against_the_drainers_checkpoint():
         *(f"{column} = 'x'" for column in ("call_id", "trace_id", "parent_id", "error_code")),
         *("tool_ref = 9", "duration_ms = 9", "body = '{ }'", "record_id = gen_random_uuid()"),
         *("at = at + interval '1 microsecond'", "hash = sha256('')"),
+        *("at = 'infinity'", "at = '-infinity'", "at = '12000-01-01'"),
     ],
 )
 def test_an_edit_of_any_column_is_found(change):
@@ -94,6 +96,21 @@ def test_a_kept_checkpoint_finds_a_cut_when_redis_has_lost_its_own():
     checkpoints.forget()
     assert (verify().problems, verify().compared) == ([], [])
     assert "cut off" in verify(kept).problems[0]
+
+
+@pytest.mark.parametrize("interruption", [SystemExit, OperationalError])
+def test_a_verification_that_beat_did_not_finish_is_taken_up_again(monkeypatch, interruption):
+    requests.ask("auditor", checkpoints.head())
+    with monkeypatch.context() as patch, pytest.raises(interruption):
+        patch.setattr(requests, "verify", Mock(side_effect=interruption))
+        requests.answer()
+
+    requests.answer()
+    write([call_entry()])
+    requests.answer()
+
+    report = requests.latest().report
+    assert (report.problems, report.checked) == ([], 10)
 
 
 def test_records_under_a_retired_key_verify_while_it_is_listed(settings):
