@@ -39,10 +39,9 @@ def test_a_revoked_key_is_refused_by_every_process(allowed):
 
 def test_a_change_is_noticed_without_any_announcement(gateway, allowed):
     agent, tool = allowed
+    assert agent.call(tool).outcome == (200, "success")
 
-    gateway.sql(
-        "UPDATE policies_agentkey SET revoked_at = now() WHERE last_characters = %s", agent.key[-4:]
-    )
+    AgentRow.objects.get(name=agent.name).keys.update(revoked_at=timezone.now())
     gateway.sql("UPDATE registry_configversion SET token = md5(random()::text)")
 
     eventually(lambda: agent.call(tool).http_status == 401)

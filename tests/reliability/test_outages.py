@@ -114,14 +114,17 @@ def test_with_postgres_down_reads_go_on_until_the_journal_is_full(breakable, bac
 def test_a_write_whose_worker_dies_ends_unknown_and_its_lock_outlasts_it(
     breakable, backend, setting
 ):
-    agent, _, write = setting(timeout_seconds=2, resource=unique())
+    resource = unique()
+    agent, _, write = setting(timeout_seconds=2, resource=resource)
+    patient, _, later = setting(resource=resource)
     backend.on("/POST", backend.hang, {})
     started = agent.call(write, idempotency_key="k", wait=0)
     eventually(lambda: backend.received)
 
     breakable.kill("worker")
-    after = eventually(lambda: (reply := agent.call(write))["status"] == "success" and reply, 60)
+    after = eventually(lambda: (reply := patient.call(later)).http_status != 503 and reply, 60)
 
+    assert after.outcome == (200, "success")
     assert agent.call(write, idempotency_key="k").outcome == (424, "outcome_unknown")
     deadline = breakable.record(started)["at"].timestamp() + 2
     assert breakable.record(after)["attempts"][0]["at"] > deadline
@@ -183,13 +186,17 @@ def refuses_connections(gateway):
     return False
 
 
+def beats(gateway):
+    heartbeats = gateway.redis().hgetall("reach:processes")
+    return {process for process, heartbeat in heartbeats.items() if b'"beat"' in heartbeat}
+
+
 def test_two_beats_leave_one_record_for_each_call(breakable, setting):
     agent, read, write = setting()
+    before = beats(breakable)
 
     with extra(breakable, "beat"):
-        beats = lambda: b"".join(breakable.redis().hvals("reach:processes")).count(b'"beat"')  # noqa: E731
-        before = beats()
-        eventually(lambda: beats() > before, 60)
+        eventually(lambda: beats(breakable) - before, 60)
         replies = at_once(8, lambda _: [agent.call(tool) for tool in (read, write) * 8])
         eventually(lambda: len(breakable.records(agent=agent.name, kind="call")) == 128)
 
