@@ -1,9 +1,9 @@
 """How soon baselines notice an incident, and how often they cry wolf, on synthetic traffic.
 
-    python -m benchmarks.baselines [--first-seed N] [--seeds N] [--days N]
+    ./reach bench baselines [--first-seed N] [--seeds N] [--days N]
 
 Each seed makes one agent of each kind. After `--days` of history it is watched for a week, minute
-by minute, by the code that beat runs. The thresholds were chosen on seeds below 100.
+by minute, by the code that beat runs. The thresholds were chosen on seeds 0 to 24.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Recall and latency of tool search, on labelled sets. It needs no running gateway.
 
-    ./reach bench search [--model Xenova/all-MiniLM-L6-v2] [FOLDER]
+    ./reach bench search [--model Xenova/all-MiniLM-L6-v2] FOLDER
 
 FOLDER holds one folder for each set, with tools.jsonl (name, description, input_schema) and
 queries.jsonl (id, query, relevant).
@@ -10,7 +10,6 @@ import argparse
 import json
 import os
 import statistics
-import sys
 import tempfile
 import time
 import zlib
@@ -20,7 +19,6 @@ from pathlib import Path
 import django
 import psutil
 
-CHECKOUT = Path(__file__).resolve().parents[1]
 TOP = 5
 LARGE = 10_000
 
@@ -109,20 +107,20 @@ def report(folders):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", nargs="?", type=Path, default=CHECKOUT.parent / "shared/search")
+    parser.add_argument("folder", type=Path)
     parser.add_argument("--model", default="", help="an embedding model: a hub's name, or a folder")
     parser.add_argument("--recall-only", action="store_true")
     options = parser.parse_args()
     folders = sorted(path.parent for path in options.folder.glob("*/queries.jsonl"))
     if not folders:
-        return print(f"Skipped: {options.folder} holds no labelled sets.")
+        parser.error(f"{options.folder} holds no labelled sets.")
     with tempfile.TemporaryDirectory() as home:
-        sys.path.insert(0, str(CHECKOUT))
         os.environ |= {"REACH_HOME": home, "REACH_SEARCH_MODEL": options.model}
         os.environ["DJANGO_SETTINGS_MODULE"] = "reach_site.settings"
         django.setup()
         tools, queries = report(folders)
-        return None if options.recall_only else report_latency(tools, queries)
+        if not options.recall_only:
+            report_latency(tools, queries)
 
 
 if __name__ == "__main__":
