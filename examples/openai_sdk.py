@@ -1,10 +1,11 @@
 """Asks a model a question. The gateway fills in the tools' schemas and runs the calls.
 
 ./reach up --demo
+.venv/bin/pip install openai
 REACH_KEY=$(./reach key support_bot) .venv/bin/python examples/openai_sdk.py
 
-It needs the openai package. The model `demo` is a stand-in that follows fixed rules: to use a real
-one, configure it as docs/openai.md says, and name it in REACH_MODEL.
+The model `demo` is a stand-in that follows fixed rules. To use a real one, configure it as
+docs/openai.md says, and name it in REACH_MODEL.
 """
 
 import os
