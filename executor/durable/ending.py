@@ -80,15 +80,18 @@ def _announce(row: DurableCall, call: Call, outcome: Outcome) -> None:
     telemetry.ended(call, outcome)
     with suppress(RedisError):
         admission.settle(call, outcome)
-    queued = DurableCall.objects.filter(state=State.QUEUED).order_by("created_at")
     if row.lock:
-        _wake(queued.filter(lock=row.lock)[:1])
+        _wake(_queued(lock=row.lock)[:1])
     if row.lock and call.caller.calls_above:
         # The lock may have gone back to a lender, and then only its own trace can have it.
-        _wake(queued.filter(lock=row.lock, trace_id=row.trace_id)[:1])
+        _wake(_queued(lock=row.lock, trace_id=row.trace_id)[:1])
     if call.source in ("batch", "chat"):
-        _wake(queued.filter(after=row.pk))
+        _wake(_queued(after=row.pk))
     wake_parent(call)
+
+
+def _queued(**columns: str) -> QuerySet[DurableCall]:
+    return DurableCall.objects.filter(state=State.QUEUED, **columns).order_by("created_at")
 
 
 def _wake(calls: QuerySet[DurableCall]) -> None:
