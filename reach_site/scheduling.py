@@ -15,7 +15,7 @@ def keep_to_one_core() -> None:
     """Call it before any thread starts.
 
     A process runs Python on one core at a time anyway, and handing the interpreter to a thread on
-    another core wastes a quarter of it. Unless every core gets its share, the system chooses.
+    another core is slow. Unless every core gets its share, the system chooses.
     """
     if sys.platform != "linux":
         return
